@@ -1,4 +1,4 @@
-# Alerts for Deployments that count Ready pods. Those that go by availability can fire during a blue-green release.
+# Deployment alerts that count Ready pods. The stock ones count available pods, and can fire during a blue-green release.
 groups:
   - name: stepwell-deployments
     rules:

@@ -10,7 +10,7 @@ spec:
     automated: { selfHeal: true, prune: true }
   # Keep the entries for the kinds that you use.
   ignoreDifferences:
-    # What admission shows on a held workload.
+    # The fields in which a release puts its own values.
     - group: apps
       kind: Deployment
       name: web

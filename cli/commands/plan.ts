@@ -14,7 +14,7 @@ type Flags = TargetFlags & OutputFlags & ConfigFlags & { readonly filename?: rea
 
 export async function plan(name: string | undefined, flags: Flags): Promise<void> {
   if (!name && !flags.filename) throw new Error('name a Rollout, or pass manifests with -f');
-  const manifests = (flags.filename ?? []).flatMap(readManifests);
+  const manifests = (await Promise.all((flags.filename ?? []).map(readManifests))).flat();
   const { kube, namespace, context } = loadTarget(flags);
   const [cluster] = hostConfig(flags, context).clusters;
   const source = { kube, namespace, manifests };

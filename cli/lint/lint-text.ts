@@ -7,8 +7,8 @@ import {
   isSeq,
   LineCounter,
   parseAllDocuments,
-  type Tags,
 } from 'yaml';
+import { asKubectl } from '../as-kubectl.ts';
 import { messageOf } from '../describe-failure.ts';
 import { objectProblems } from './object-problems.ts';
 import { isMap, type Path, type Problem, pathText } from './problem.ts';
@@ -26,24 +26,17 @@ export interface Linted {
   readonly findings: Finding[];
 }
 
-/** kubectl reads YAML 1.1, in which `yes` and `on` are true, but leaves dates and `1:30` as text. */
-const asKubectl = {
-  version: '1.1',
-  logLevel: 'error',
-  prettyErrors: false,
-  customTags: (tags: Tags): Tags =>
-    tags.filter(
-      (tag) => typeof tag === 'string' || !(tag.tag.endsWith(':timestamp') || tag.format === 'TIME'),
-    ),
-} as const;
-
 /** Checks each of Stepwell's objects in a YAML or JSON text. */
 export function lintText(text: string): Linted {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
   const findings: Finding[] = [];
   let checked = 0;
-  for (const document of parseAllDocuments(text, { ...asKubectl, lineCounter })) {
+  for (const document of parseAllDocuments(text, {
+    ...asKubectl,
+    prettyErrors: false,
+    lineCounter,
+  })) {
     // Later errors mostly follow from the first.
     const [mistake] = document.errors;
     if (mistake) {

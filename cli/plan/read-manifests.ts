@@ -1,7 +1,7 @@
+import { parseAllDocuments } from 'yaml';
 import * as z from 'zod';
-import { readDocuments } from '../../lib/read-documents.ts';
-
-const maxMiB = 16;
+import { asKubectl } from '../as-kubectl.ts';
+import { readText } from '../read-text.ts';
 
 const map = z.looseObject({}).nullish();
 const manifestSchema = z.looseObject({
@@ -19,8 +19,12 @@ export type Manifest = z.infer<typeof manifestSchema>;
 
 const listSchema = z.object({ kind: z.literal('List'), items: z.array(z.unknown()) });
 
-export function readManifests(file: string): Manifest[] {
-  const documents = readDocuments(file, maxMiB);
+export async function readManifests(file: string): Promise<Manifest[]> {
+  const parsed = parseAllDocuments(await readText(file), asKubectl);
+  const [mistake] = parsed.flatMap(({ errors }) => errors);
+  // After its first line, a YAML error quotes the file.
+  if (mistake) throw new Error(`${file} cannot be read: ${mistake.message.replace(/:?\n.*/s, '')}`);
+  const documents = parsed.map((document): unknown => document.toJS()).filter(Boolean);
   if (documents.length === 0) throw new Error(`${file} is empty`);
   return documents
     .flatMap((document) => listSchema.safeParse(document).data?.items ?? [document])

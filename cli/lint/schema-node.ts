@@ -5,6 +5,7 @@ const ruleSchema = z.object({ rule: z.string(), message: z.string(), fieldPath: 
 /** One field in a CRD's OpenAPI schema. */
 export const schemaNodeSchema = z.looseObject({
   type: z.string().optional(),
+  description: z.string().optional(),
   default: z.unknown().optional(),
   required: z.array(z.string()).default([]),
   'x-kubernetes-validations': z.array(ruleSchema).default([]),

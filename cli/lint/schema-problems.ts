@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { plainMessage } from '../../lib/config/plain-message.ts';
 import { messageOf } from '../describe-failure.ts';
 import { evaluateCel } from './evaluate-cel.ts';
 import { isMap, type Path, type Problem, parsePath } from './problem.ts';
@@ -6,6 +7,10 @@ import { fieldOf, type SchemaNode } from './schema-node.ts';
 
 /** What a CRD's schema and its CEL rules refuse in a value, which is in its stored form. */
 export function schemaProblems(value: unknown, node: SchemaNode, path: Path = []): Problem[] {
+  // Quotes are no way out if the text would be refused too.
+  const isUnquoted = node.type === 'string' && typeof value !== 'string' && typeof value !== 'object';
+  const ifQuoted = isUnquoted ? schemaProblems(String(value), node, path) : [];
+  if (ifQuoted.length > 0) return ifQuoted;
   const misfit = misfitOf(value, node);
   const inner = misfit ? [] : [...itemProblems(value, node, path), ...fieldProblems(value, node, path)];
   const { broken, undecided } = applyRules(value, node, path);
@@ -21,10 +26,12 @@ const ownSchemas = new WeakMap<SchemaNode, z.ZodType>();
 function misfitOf(value: unknown, node: SchemaNode): string | undefined {
   const schema = ownSchemas.get(node) ?? ownSchemaOf(node);
   ownSchemas.set(node, schema);
-  const [issue] = schema.safeParse(typeof value === 'bigint' ? Number(value) : value).error?.issues ?? [];
+  const input = typeof value === 'bigint' ? Number(value) : value;
+  const [issue] = schema.safeParse(input, { error: plainMessage }).error?.issues ?? [];
   if (issue?.code === 'invalid_union') return 'must be a whole number or a percentage';
-  const mayQuote = issue?.code === 'invalid_type' && node.type === 'string' && typeof value !== 'object';
-  return mayQuote ? 'must be a string; put it in quotes' : issue?.message;
+  // Only the description has the unit.
+  const needsUnit = issue?.code === 'invalid_type' && node.type === 'integer' && typeof value === 'string';
+  return needsUnit && node.description ? `${issue.message}. ${node.description}` : issue?.message;
 }
 
 function ownSchemaOf(node: SchemaNode): z.ZodType {

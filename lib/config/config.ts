@@ -3,6 +3,7 @@ import { annotatableKindsSchema } from '../annotations/annotatable-kinds.ts';
 import { type ClusterConfig, clusterSchema } from './cluster.ts';
 import { alarmsSchema, vpcSchema } from './deployment.ts';
 import { eventsSchema } from './events.ts';
+import { plainMessage } from './plain-message.ts';
 import { providersSchema, refuseUnknownClusters } from './provider.ts';
 
 const maxClusters = 100;
@@ -35,7 +36,7 @@ const fieldsSchema = z.strictObject({
   events: eventsSchema.prefault({}),
 });
 
-export const configSchema = fieldsSchema.superRefine(refuseUnknownClusters);
+const configSchema = fieldsSchema.superRefine(refuseUnknownClusters);
 
 /** As a user writes it. */
 export type ConfigInput = z.input<typeof configSchema>;
@@ -44,7 +45,7 @@ export type Config = z.infer<typeof configSchema>;
 
 /** Throws an error that starts with `source` and names every mistaken field. */
 export function parseConfig(input: unknown, source: string): Config {
-  const { data, error } = configSchema.safeParse(input);
+  const { data, error } = configSchema.safeParse(input, { error: plainMessage });
   if (data) return data;
   const mistakes = error.issues.map(({ path, message }) =>
     [z.core.toDotPath(path), message].filter(Boolean).join(': '),

@@ -22,6 +22,11 @@ test('a file with a BOM, CRLF and an empty document reads like a clean one', asy
 });
 
 test.each([
+  [{}, 'clusters: is required'],
+  [{ clusters: { name: 'a' } }, 'clusters: must be a list'],
+  [one({ name: 2026 }), 'clusters[0].name: must be a string; put it in quotes'],
+  [one({ requestsPerSecond: '20' }), 'requestsPerSecond: must be a number, with no quotes or unit'],
+  [one({ requestsPerSecond: null }), 'requestsPerSecond: has no value; give it one or remove it'],
   [{ clusters: [] }, 'clusters: name at least one'],
   [{ clusters: [{ name: 'a' }, { name: 'a' }] }, 'clusters[1].name: "a" is named twice'],
   [{ clusters: Array.from({ length: 101 }, (_, count) => ({ name: `c${count}` })) }, 'up to 100 clusters'],

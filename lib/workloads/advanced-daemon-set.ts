@@ -18,8 +18,8 @@ export const advancedDaemonSet: Traits = {
   optional: true,
   hold: { versions: ['v1alpha1', 'v1beta1'], fields: [partitionField], triggers },
   resumed: { rollingUpdate: { partition: 0, paused: false } },
-  termsOf: (set) => ({
-    ...daemonSet.termsOf(set),
+  termsOf: (set, stranded) => ({
+    ...daemonSet.termsOf(set, stranded),
     suspended: isPaused(set) || hasOwnPartition(set, partitionField),
     unfit: unfitOnDelete(set),
   }),

@@ -23,9 +23,11 @@ export const daemonSet: Traits = {
   revisionLabel: controllerRevisionHash,
   resumed: { type: 'RollingUpdate' },
   hashOf: ({ metadata }) => metadata.labels[controllerRevisionHash] ?? metadata.name,
-  termsOf(set) {
+  termsOf(set, stranded) {
     // A pod outlasts a NoSchedule taint on its node, though it no longer counts as desired.
-    const replicas = set.status.desiredNumberScheduled + set.status.numberMisscheduled;
+    // A dead node has such a taint, and its pod stays in that count after it is deleted. None will replace it.
+    const replicas =
+      set.status.desiredNumberScheduled + Math.max(0, set.status.numberMisscheduled - stranded);
     const amount = set.spec.updateStrategy.rollingUpdate?.maxUnavailable ?? 1;
     const unfit =
       'has maxUnavailable 0, but a held DaemonSet cannot surge; set maxUnavailable to 1 or more and maxSurge to 0';

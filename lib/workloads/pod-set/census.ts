@@ -32,6 +32,8 @@ export interface Census extends Terms {
   readonly reverted: boolean;
   /** The version at which its controller starts the pods that a partition holds back. */
   readonly fallback: string | undefined;
+  /** When a pod next becomes available or stranded, in epoch milliseconds. */
+  readonly changesAt: number | undefined;
 }
 
 export interface Belongings {
@@ -39,12 +41,22 @@ export interface Belongings {
   readonly revisions: readonly Revision[];
 }
 
+/** A pod that is still there this long after its grace period is stranded: no kubelet is left to end it. */
+const strandedMs = 30_000;
+
 const byName = new Intl.Collator('en', { numeric: true });
 
 export function censusOf(traits: Traits, set: PodSet, belongings: Belongings, now: number): Census {
-  const terms = traits.termsOf(set);
+  const isOwned = ({ ownerReferences }: Metadata): boolean =>
+    ownerReferences.some(({ uid }) => uid === set.metadata.uid);
+  const strandings = belongings.pods.flatMap(({ metadata }) =>
+    isOwned(metadata) && metadata.deletionTimestamp
+      ? Date.parse(metadata.deletionTimestamp) + strandedMs
+      : [],
+  );
+  const terms = traits.termsOf(set, strandings.filter((time) => time <= now).length);
   const isOwn = ({ metadata }: { metadata: Metadata }): boolean =>
-    !metadata.deletionTimestamp && metadata.ownerReferences.some(({ uid }) => uid === set.metadata.uid);
+    !metadata.deletionTimestamp && isOwned(metadata);
   const pods = belongings.pods
     .filter((pod) => isOwn(pod) && pod.status.phase !== 'Failed' && pod.status.phase !== 'Succeeded')
     .map((pod) => memberOf(pod, traits, terms, now))
@@ -61,8 +73,10 @@ export function censusOf(traits: Traits, set: PodSet, belongings: Belongings, no
   const stable = stableOf(set, pods, current);
   const reverted = stable !== undefined && stable === current;
   const fallback = hashOf(named(set.status.currentRevision));
+  const warming = pods.filter(({ ready, available }) => ready && !available).map((pod) => pod.availableAt);
+  const [changesAt] = [...warming, ...strandings.filter((time) => time > now)].sort((a, b) => a - b);
   const { resource } = traits;
-  return { ...terms, resource, set, observed, pods, history, current, stable, reverted, fallback };
+  return { ...terms, resource, set, observed, pods, history, current, stable, reverted, fallback, changesAt };
 }
 
 /** A pod template, less what a ControllerRevision adds to it. */

@@ -45,7 +45,6 @@ export class PodSetWorkload implements Workload {
 
   constructor(traits: Traits, census: Census) {
     const { set, pods, current } = census;
-    const warming = pods.filter(({ ready, available }) => ready && !available);
     this.#traits = traits;
     this.#census = census;
     this.resource = traits.resource;
@@ -69,7 +68,7 @@ export class PodSetWorkload implements Workload {
     this.onFailure = traits.onFailure;
     this.irreversible = traits.irreversible(census);
     this.unseen = current === undefined || set.status.observedGeneration === 0;
-    this.changesAt = this.held ? warming.map((pod) => pod.availableAt).sort((a, b) => a - b)[0] : undefined;
+    this.changesAt = this.held ? census.changesAt : undefined;
     this.updated = countOf(pods.filter(({ hash }) => hash === current));
   }
 

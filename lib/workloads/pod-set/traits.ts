@@ -28,7 +28,8 @@ export interface Traits {
   readonly resumed: object;
   /** The revision label on the pods of a ControllerRevision. */
   hashOf(revision: Revision): string;
-  termsOf(set: PodSet): Terms;
+  /** `stranded` counts its deleted pods that stay long past their grace period, as on a dead node. */
+  termsOf(set: PodSet, stranded: number): Terms;
   /** Why its controller would not start pods of the stable version. */
   irreversible(census: Census): string | undefined;
   /** For a kind whose failed releases are better not rolled back by default. */

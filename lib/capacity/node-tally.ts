@@ -76,8 +76,9 @@ export function hasEnded({ status }: Pod): boolean {
   return status?.phase === 'Succeeded' || status?.phase === 'Failed';
 }
 
+/** The library also runs on Node 20, which lacks `Map.groupBy`. */
 function byFrequency<T>(items: readonly T[]): T[] {
-  return [...Map.groupBy(items, (item) => item)]
-    .sort(([, a], [, b]) => b.length - a.length)
-    .map(([item]) => item);
+  const counts = new Map<T, number>();
+  for (const item of items) counts.set(item, (counts.get(item) ?? 0) + 1);
+  return [...counts].sort(([, a], [, b]) => b - a).map(([item]) => item);
 }

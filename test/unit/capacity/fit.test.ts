@@ -1,5 +1,5 @@
 import * as fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { allowance } from '../../../lib/capacity/growth.ts';
 import {
   admitPod,
@@ -72,6 +72,15 @@ test('a quota counts only the pods in its scopes', () => {
   expect(allowed({ scopes: ['BestEffort', 'NotTerminating'] }, asking({}))).toBe(1);
   expect(allowed({ scopeSelector: high }, asking({}))).toBe(Infinity);
   expect(allowed({ scopeSelector: high }, admitPod(asking({}), { defaultPriorityClass: 'high' }))).toBe(1);
+});
+
+test('the commonest limit comes first, also on Node 20, which lacks Map.groupBy', () => {
+  using _ = vi.spyOn(Map, 'groupBy').mockImplementation(() => expect.unreachable());
+  const nodes = [
+    node('a', { cpu: 4, pods: 1 }),
+    ...['b', 'c'].map((name) => node(name, { cpu: 1, pods: 9 })),
+  ];
+  expect(fitOn(nodes, asking({ cpu: 1 }))).toEqual({ count: 3, limit: 'cpu, pods', eligible: 3 });
 });
 
 test('room is not pooled across nodes', () => {

@@ -19,8 +19,6 @@ import { loadTarget, type OutputFlags, type TargetFlags } from '../target.ts';
 import { installedWebhook } from '../webhook/installed-webhook.ts';
 import { isLocal } from '../webhook/serve-webhook.ts';
 
-export { installManifests };
-
 const discoveryMilliseconds = 3000;
 
 export async function install(

@@ -2,11 +2,9 @@ import { rollouts } from '../../lib/kubernetes/resources.ts';
 import { apiGroup, servedVersions } from './crds.ts';
 import { validatingPolicy } from './validating-policy.ts';
 
-export const namespacesPolicyName = 'stepwell-namespaces';
-
 /** Refuses a Rollout where Stepwell would never see it, and so would never protect its workload. */
 export function namespacesPolicy(namespaces: readonly string[]): object[] {
-  return validatingPolicy(namespacesPolicyName, {
+  return validatingPolicy('stepwell-namespaces', {
     matchConstraints: {
       resourceRules: [
         {

@@ -43,7 +43,7 @@ export function containerRequests(spec: PodSpec, status: PodStatus = {}): Resour
 }
 
 /** The resources that `spec.resources` can set for a whole pod. */
-export function isPodLevel(name: string): boolean {
+function isPodLevel(name: string): boolean {
   return name === 'cpu' || name === 'memory' || name.startsWith('hugepages-');
 }
 

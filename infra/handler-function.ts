@@ -1,16 +1,15 @@
-import { Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { Duration, Stack } from 'aws-cdk-lib';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
-import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
-import { Architecture, Function as LambdaFunction, RecursiveLoop, Runtime } from 'aws-cdk-lib/aws-lambda';
-import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam';
+import { type Function as LambdaFunction, RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
+import type { LogGroup } from 'aws-cdk-lib/aws-logs';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import type { Role as KubernetesRole } from '../lib/api/roles.ts';
 import type { Config } from '../lib/config/config.ts';
 import { type FunctionSpec, roleOf } from '../lib/handlers/catalog.ts';
 import type { Environment } from '../lib/handlers/lambda-runtime.ts';
-import { acknowledge } from './acknowledge.ts';
-import { functionCode } from './function-code.ts';
+import { addFunction } from './add-function.ts';
 import { grantStatement } from './grant-statement.ts';
 import { joinVpc } from './join-vpc.ts';
 
@@ -24,7 +23,7 @@ export interface HandlerFunctionProps {
   readonly table: ITable;
 }
 
-/** The Lambda function built from the file in functions/ that is named for `name`, with its role and logs. */
+/** A function of the catalog, with the rights that its row asks for. */
 export class HandlerFunction extends Construct {
   readonly lambda: LambdaFunction;
   readonly role: Role;
@@ -33,35 +32,22 @@ export class HandlerFunction extends Construct {
 
   constructor(scope: Construct, name: string, props: HandlerFunctionProps) {
     super(scope, name);
-    const logGroup = new LogGroup(this, 'Logs', {
-      retention: RetentionDays.ONE_MONTH,
-      removalPolicy: RemovalPolicy.DESTROY,
-    });
-    // The default role could write to every log group in the account.
-    const role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
-    logGroup.grantWrite(role);
-    for (const statement of statementsFor(props)) role.addToPolicy(statement);
-    for (const grant of props.spec.aws?.(props.config) ?? []) role.addToPolicy(grantStatement(role, grant));
-    this.role = role;
-    this.kubernetesRole = roleOf(props.spec);
-    this.logGroup = logGroup;
-
-    this.lambda = new LambdaFunction(this, 'Function', {
-      description: `Stepwell ${name}`,
-      code: functionCode(name, props.config),
-      handler: 'index.handler',
-      runtime: Runtime.NODEJS_24_X,
-      architecture: Architecture.ARM_64,
-      memorySize: props.spec.memoryMiB,
-      timeout: Duration.seconds(props.spec.timeoutSeconds),
+    const { spec, config } = props;
+    const { lambda, role, logGroup } = addFunction(this, name, {
+      config,
+      memorySize: spec.memoryMiB,
+      timeout: Duration.seconds(spec.timeoutSeconds),
       // A release is a long chain of messages, which Lambda would otherwise cut at about the sixteenth.
       recursiveLoop: RecursiveLoop.ALLOW,
       environment: environmentFor(Stack.of(this), props),
-      role,
-      logGroup,
     });
-    if (props.config.vpc) joinVpc(this.lambda, role, props.config.vpc);
-    acknowledge(this.lambda, 'L1', 'The bundles are built for Node 24 and tested on it.');
+    for (const statement of statementsFor(props)) role.addToPolicy(statement);
+    for (const grant of spec.aws?.(config) ?? []) role.addToPolicy(grantStatement(role, grant));
+    if (config.vpc) joinVpc(lambda, role, config.vpc);
+    this.lambda = lambda;
+    this.role = role;
+    this.kubernetesRole = roleOf(spec);
+    this.logGroup = logGroup;
   }
 }
 

@@ -1,6 +1,6 @@
-import { controllerGroup } from '../../lib/api/marks.ts';
 import { batchReleases } from '../../lib/kubernetes/resources.ts';
-import { apiGroup, servedVersions } from './crds.ts';
+import { writesTo } from './crds.ts';
+import { fromStepwell } from './hold-variables.ts';
 import { validatingPolicy } from './validating-policy.ts';
 
 export const batchReleasePolicyName = 'stepwell-batch-release';
@@ -8,19 +8,10 @@ export const batchReleasePolicyName = 'stepwell-batch-release';
 /** Refuses a BatchRelease that nothing would act on. One with an owner passes, so that backups restore. */
 export function batchReleasePolicy(): object[] {
   return validatingPolicy(batchReleasePolicyName, {
-    matchConstraints: {
-      resourceRules: [
-        {
-          apiGroups: [apiGroup],
-          apiVersions: servedVersions,
-          operations: ['CREATE'],
-          resources: [batchReleases.plural],
-        },
-      ],
-    },
+    matchConstraints: writesTo(batchReleases, ['CREATE']),
     validations: [
       {
-        expression: `'${controllerGroup}' in request.userInfo.groups
+        expression: `${fromStepwell}
           || size(object.metadata.?ownerReferences.orValue([])) > 0`,
         message:
           'metadata.ownerReferences: a BatchRelease on its own releases nothing; create a Rollout instead',

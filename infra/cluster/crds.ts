@@ -33,6 +33,13 @@ export function crds(): object[] {
   ];
 }
 
+/** The `matchConstraints` of a policy on one of these kinds, in every version. */
+export function writesTo({ plural }: Resource, operations: readonly string[]): object {
+  return {
+    resourceRules: [{ apiGroups: [apiGroup], apiVersions: servedVersions, operations, resources: [plural] }],
+  };
+}
+
 function crd({ kind, plural }: Resource, schema: z.ZodObject, rules: Rules, columns: Column[]): object {
   // The API server owns the schema of metadata.
   const served = schema

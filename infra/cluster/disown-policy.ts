@@ -1,6 +1,5 @@
-import { controllerGroup } from '../../lib/api/marks.ts';
-
-const name = 'stepwell-disown';
+import { fromStepwell } from './hold-variables.ts';
+import { mutatingPolicy } from './mutating-policy.ts';
 
 const routing = {
   '': ['services'],
@@ -23,17 +22,11 @@ export const routingRules = Object.entries(routing).map(([group, resources]) => 
 export function disownPolicy(apiVersion: string): object[] {
   const owners = 'dyn(oldObject.metadata).?managedFields';
   const expression = `${owners}.hasValue() ? [JSONPatch{op: 'add', path: '/metadata/managedFields', value: ${owners}.value()}] : []`;
-  const spec = {
+  return mutatingPolicy(apiVersion, 'stepwell-disown', {
     failurePolicy: 'Ignore',
     reinvocationPolicy: 'Never',
     matchConstraints: { resourceRules: routingRules },
-    matchConditions: [
-      { name: 'from-stepwell', expression: `'${controllerGroup}' in request.userInfo.groups` },
-    ],
+    matchConditions: [{ name: 'from-stepwell', expression: fromStepwell }],
     mutations: [{ patchType: 'JSONPatch', jsonPatch: { expression } }],
-  };
-  return [
-    { apiVersion, kind: 'MutatingAdmissionPolicy', metadata: { name }, spec },
-    { apiVersion, kind: 'MutatingAdmissionPolicyBinding', metadata: { name }, spec: { policyName: name } },
-  ];
+  });
 }

@@ -3,6 +3,7 @@ import { kinds } from '../../lib/workloads/kinds.ts';
 import type { WorkloadKind } from '../../lib/workloads/workload.ts';
 import { holdPatch } from './hold-patch.ts';
 import { holdVariables, isAdmitted, isEnrolled, read } from './hold-variables.ts';
+import { mutatingPolicy } from './mutating-policy.ts';
 import { validatingPolicy } from './validating-policy.ts';
 
 /**
@@ -11,16 +12,15 @@ import { validatingPolicy } from './validating-policy.ts';
  * stay the user's. A policy for a kind whose CRD is absent waits for it.
  */
 export function holdPolicy(apiVersion: string): object[] {
-  return kinds.flatMap((kind) => mutatingPolicy(apiVersion, kind));
+  return kinds.flatMap((kind) => policyFor(apiVersion, kind));
 }
 
 export function holdGuards(): object[] {
   return kinds.flatMap(holdGuard);
 }
 
-function mutatingPolicy(apiVersion: string, kind: WorkloadKind): object[] {
-  const name = nameOf(kind);
-  const spec = {
+function policyFor(apiVersion: string, kind: WorkloadKind): object[] {
+  return mutatingPolicy(apiVersion, nameOf(kind), {
     failurePolicy: 'Fail',
     // Run again, it would take its own projection for the user's values.
     reinvocationPolicy: 'Never',
@@ -28,11 +28,7 @@ function mutatingPolicy(apiVersion: string, kind: WorkloadKind): object[] {
     matchConditions: [{ name: 'enrolled', expression: isAdmitted }],
     variables: holdVariables(kind.hold).map(([variable, expression]) => ({ name: variable, expression })),
     mutations: [{ patchType: 'JSONPatch', jsonPatch: { expression: holdPatch(kind.hold) } }],
-  };
-  return [
-    { apiVersion, kind: 'MutatingAdmissionPolicy', metadata: { name }, spec },
-    { apiVersion, kind: 'MutatingAdmissionPolicyBinding', metadata: { name }, spec: { policyName: name } },
-  ];
+  });
 }
 
 /** Other webhooks may run after the hold. A template that one of them changes is refused, or it would slip past. */

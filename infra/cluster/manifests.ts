@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { AnnotatableKind } from '../../lib/annotations/annotatable-kinds.ts';
+import { selectorText } from '../../lib/kubernetes/selector.ts';
 import { batchReleasePolicy } from './batch-release-policy.ts';
 import { crds } from './crds.ts';
 import { disownPolicy } from './disown-policy.ts';
@@ -49,8 +50,12 @@ export function manifests(
   ].map(labelled);
 }
 
+const labels = { 'app.kubernetes.io/part-of': 'stepwell' };
+
+/** Selects all that `labelled` has marked. */
+export const installedSelector = selectorText({ matchLabels: labels });
+
 export function labelled(object: object): Manifest {
   const manifest = manifestSchema.parse(object);
-  const labels = { 'app.kubernetes.io/part-of': 'stepwell' };
   return { ...manifest, metadata: { ...manifest.metadata, labels } };
 }

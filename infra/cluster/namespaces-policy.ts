@@ -1,20 +1,11 @@
 import { rollouts } from '../../lib/kubernetes/resources.ts';
-import { apiGroup, servedVersions } from './crds.ts';
+import { writesTo } from './crds.ts';
 import { validatingPolicy } from './validating-policy.ts';
 
 /** Refuses a Rollout where Stepwell would never see it, and so would never protect its workload. */
 export function namespacesPolicy(namespaces: readonly string[]): object[] {
   return validatingPolicy('stepwell-namespaces', {
-    matchConstraints: {
-      resourceRules: [
-        {
-          apiGroups: [apiGroup],
-          apiVersions: servedVersions,
-          operations: ['CREATE'],
-          resources: [rollouts.plural],
-        },
-      ],
-    },
+    matchConstraints: writesTo(rollouts, ['CREATE']),
     validations: [
       {
         expression: `request.namespace in ${JSON.stringify(namespaces)}`,

@@ -2,7 +2,7 @@ import { kruiseMarks } from '../../lib/api/marks.ts';
 import { rollingStyleAnnotation } from '../../lib/api/plan.ts';
 import { maxSteps } from '../../lib/api/strategy.ts';
 import { rollouts } from '../../lib/kubernetes/resources.ts';
-import { apiGroup, servedVersions } from './crds.ts';
+import { writesTo } from './crds.ts';
 import { noStep, type Validation } from './no-step.ts';
 import { frozenMessage, isFrozen } from './rollout-rules.ts';
 import { routingValidations, routingVariables } from './routing-validations.ts';
@@ -105,16 +105,7 @@ function refusal({ field, used, wayOut = 'remove it' }: Unimplemented): Validati
  */
 export function rolloutPolicy(): object[] {
   return validatingPolicy(rolloutPolicyName, {
-    matchConstraints: {
-      resourceRules: [
-        {
-          apiGroups: [apiGroup],
-          apiVersions: servedVersions,
-          operations: ['CREATE', 'UPDATE'],
-          resources: [rollouts.plural],
-        },
-      ],
-    },
+    matchConstraints: writesTo(rollouts, ['CREATE', 'UPDATE']),
     // A Rollout stored under older rules must still be able to lose its finalizer.
     matchConditions: [
       {

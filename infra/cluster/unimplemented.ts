@@ -1,3 +1,5 @@
+import { kruiseMarks } from '../../lib/api/marks.ts';
+
 export interface Unimplemented {
   /** `*` stands for the strategy in use: canary or blueGreen. */
   readonly field: string;
@@ -15,7 +17,7 @@ const annotation = (key: string): Unimplemented => ({
   field: `metadata.annotations[${key}]`,
   used: `!(variables.annotations[?'${key}'].orValue('') in ['', 'false'])`,
 });
-const inBatches = annotation('rollouts.kruise.io/rollback-in-batch');
+const inBatches = annotation(kruiseMarks.rollbackInBatches);
 
 /** What the schema describes but Stepwell would ignore, and so refuses. Deleting a row admits its field. */
 export const unimplemented: Unimplemented[] = [

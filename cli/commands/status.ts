@@ -1,4 +1,3 @@
-import { styleText } from 'node:util';
 import type { Rollout } from '../../lib/api/rollout.ts';
 import { ExitError } from '../exit-error.ts';
 import { parseDuration } from '../parse-duration.ts';
@@ -8,7 +7,7 @@ import { rolloutJson } from '../rollout-json.ts';
 import { followRelease } from '../status/follow-release.ts';
 import { liveView } from '../status/live-view.ts';
 import { isReleasing } from '../status/progress.ts';
-import { renderStatus } from '../status/render-status.ts';
+import { renderStatus, takesColor } from '../status/render-status.ts';
 import { loadTarget, type OutputFlags, type TargetFlags } from '../target.ts';
 
 interface StatusFlags extends TargetFlags, OutputFlags {
@@ -56,8 +55,7 @@ function holdUp(rollout: Rollout | undefined, image: string | undefined): string
 }
 
 function textPrinter(): (rollout: Rollout) => void {
-  // styleText knows about pipes, NO_COLOR and FORCE_COLOR.
-  const color = styleText('bold', ' ', { stream: process.stdout }) !== ' ';
+  const color = takesColor(process.stdout);
   const draw = liveView(process.stdout);
   return (rollout) => draw(renderStatus(rollout, { color }));
 }

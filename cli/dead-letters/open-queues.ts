@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { GetQueueUrlCommand, QueueDoesNotExist, SQSClient } from '@aws-sdk/client-sqs';
 import { deadLettersOf, deployedName, type QueueUrls } from '../../lib/aws/queues.ts';
 import { queueFunctions } from '../../lib/handlers/catalog.ts';
+import { messageOf } from '../describe-failure.ts';
 import { socketClientConfig } from '../host/socket-client-config.ts';
 import { shortPathTo } from '../host/state-folder.ts';
 
@@ -49,7 +50,6 @@ async function clientOf(place: Place, held: AsyncDisposableStack): Promise<SQSCl
 }
 
 function explain(error: unknown, place: Place): Error {
-  const reason = error instanceof Error ? error.message : String(error);
   if ('stateDir' in place) {
     return new Error(`no "stepwell run" answers in ${place.stateDir}; start it first`, { cause: error });
   }
@@ -59,6 +59,6 @@ function explain(error: unknown, place: Place): Error {
       ? 'check its name and region, and that your AWS credentials are for its account'
       : 'set AWS_PROFILE, and AWS_REGION with --stack';
   return new Error(
-    `cannot find the queues of stack ${place.stack}${where && ` in ${where}`} (${reason}); ${wayOut}`,
+    `cannot find the queues of stack ${place.stack}${where && ` in ${where}`} (${messageOf(error)}); ${wayOut}`,
   );
 }

@@ -10,7 +10,7 @@ import { deploymentSchema } from '../../lib/workloads/deployment/schemas.ts';
 import { approveStep } from '../approve-step.ts';
 import { liveView } from '../status/live-view.ts';
 import { conditionOf } from '../status/progress.ts';
-import { renderStatus } from '../status/render-status.ts';
+import { renderStatus, takesColor } from '../status/render-status.ts';
 import { watchRollout } from '../status/watch-rollout.ts';
 
 const name = 'web';
@@ -92,7 +92,7 @@ export class DemoStory {
 function presenter(): (rollout: Rollout, isLast: boolean) => void {
   const { stdout } = process;
   const draw = liveView(stdout);
-  const color = styleText('bold', ' ', { stream: stdout }) !== ' ';
+  const color = takesColor(stdout);
   let said: string | undefined;
   return (rollout, isLast) => {
     const { message, phase } = rollout.status ?? {};

@@ -2,8 +2,7 @@ import type { KubeConfig } from '@kubernetes/client-node';
 import * as z from 'zod';
 import type { Rule } from '../../infra/cluster/rbac.ts';
 import { groupOf, type Role, roles } from '../../lib/api/roles.ts';
-import { connect } from '../../lib/kubernetes/connection.ts';
-import { KubeClient } from '../../lib/kubernetes/kube-client.ts';
+import { clientAs } from '../client-as.ts';
 import type { Limit } from '../install/namespace-limit.ts';
 import { type Finding, reinstall, someOf } from './finding.ts';
 
@@ -29,8 +28,7 @@ export async function checkRights(
 ): Promise<Finding> {
   const lacking: string[] = [];
   for (const role of roles) {
-    const connection = connect(config, { user: 'stepwell', groups: [groupOf(role)] });
-    const kube = new KubeClient(connection, AbortSignal.timeout(30_000));
+    const kube = clientAs(role, config).withSignal(AbortSignal.timeout(30_000));
     for (const namespace of limit ?? ['default']) {
       const { status } = reviewSchema.parse(
         await kube.create({ resource: reviews }, { spec: { namespace } }),

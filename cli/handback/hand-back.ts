@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Logger } from '@aws-lambda-powertools/logger';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { controllerGroup, handbackAnnotation } from '../../lib/api/marks.ts';
+import { handbackAnnotation } from '../../lib/api/marks.ts';
 import type { Rollout } from '../../lib/api/rollout.ts';
-import { connect } from '../../lib/kubernetes/connection.ts';
-import { KubeClient } from '../../lib/kubernetes/kube-client.ts';
+import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
 import { rollouts } from '../../lib/kubernetes/resources.ts';
 import { refOf } from '../../lib/kubernetes/write.ts';
 import type { GraceStore } from '../../lib/release/grace.ts';
 import { type Mover, reconcile } from '../../lib/release/reconcile.ts';
 import { failureOf } from '../../lib/release/release.ts';
 import { readSnapshot, type Snapshot, type Sources } from '../../lib/release/snapshot.ts';
+import { clientAs } from '../client-as.ts';
 import type { RolloutName } from '../read-rollout.ts';
 import { standInForAdmission } from './stand-in-for-admission.ts';
 
@@ -24,7 +24,7 @@ export class HandBack {
   readonly #say: (line: string) => void;
 
   constructor(config: KubeConfig, say: (line: string) => void) {
-    this.#kube = new KubeClient(connect(config, { user: 'stepwell', groups: [controllerGroup] }));
+    this.#kube = clientAs('controller', config);
     this.#say = say;
   }
 

@@ -1,9 +1,8 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { type Manifest, manifests } from '../../infra/cluster/manifests.ts';
 import { type AnnotatableKind, defaultKinds } from '../../lib/annotations/annotatable-kinds.ts';
-import { controllerGroup } from '../../lib/api/marks.ts';
-import { connect } from '../../lib/kubernetes/connection.ts';
-import { KubeClient } from '../../lib/kubernetes/kube-client.ts';
+import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
+import { clientAs } from '../client-as.ts';
 import { addressOf } from './address-of.ts';
 import { checkImpersonation } from './check-cluster.ts';
 import { checkLimit, installedLimit, type Limit, pruneLimit } from './namespace-limit.ts';
@@ -29,7 +28,7 @@ export async function installManifests(
   { annotatable = defaultKinds, stated, webhook }: InstallOptions = {},
 ): Promise<Manifest[]> {
   const limit = stated?.limit;
-  const asStepwell = new KubeClient(connect(config, { user: 'stepwell', groups: [controllerGroup] }));
+  const asStepwell = clientAs('controller', config);
   await refuseKruise(kube);
   await checkImpersonation(asStepwell);
   if (limit) await checkLimit(kube, limit);

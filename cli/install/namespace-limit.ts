@@ -1,10 +1,10 @@
-import { type Manifest, manifestSchema } from '../../infra/cluster/manifests.ts';
+import { installedSelector, type Manifest, manifestSchema } from '../../infra/cluster/manifests.ts';
 import { namespacesPolicy } from '../../infra/cluster/namespaces-policy.ts';
 import { rbacVersion, roleBindings } from '../../infra/cluster/rbac.ts';
-import { hasStatus } from '../../lib/kubernetes/api-error.ts';
 import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
 import { objectSchema } from '../../lib/kubernetes/object.ts';
 import { namespaces, pathOf, rollouts } from '../../lib/kubernetes/resources.ts';
+import { unlessUnserved } from '../unless-unserved.ts';
 import { addressOf } from './address-of.ts';
 
 /** The only namespaces that Stepwell may act in, or nothing for all. */
@@ -14,7 +14,7 @@ export type Limit = readonly string[] | undefined;
 export async function installedLimit(kube: KubeClient): Promise<Limit> {
   const resource = { apiVersion: rbacVersion, kind: 'RoleBinding', plural: 'rolebindings' };
   const bindings = await kube.list(resource, objectSchema, {
-    labelSelector: 'app.kubernetes.io/part-of=stepwell',
+    labelSelector: installedSelector,
     fieldSelector: 'metadata.name=stepwell-controller',
   });
   return bindings.length > 0 ? bindings.flatMap(({ metadata }) => metadata.namespace ?? []) : undefined;
@@ -26,10 +26,7 @@ export async function checkLimit(kube: KubeClient, limit: readonly string[]): Pr
     if (await kube.get({ resource: namespaces, name }, objectSchema)) continue;
     throw new Error(`namespace "${name}" does not exist, so nothing was installed; create it first`);
   }
-  const all = await kube.list(rollouts, objectSchema).catch((error) => {
-    if (hasStatus(error, 404)) return [];
-    throw error;
-  });
+  const all = await kube.list(rollouts, objectSchema).catch(unlessUnserved);
   const outside = all.find(({ metadata }) => !limit.includes(metadata.namespace ?? ''))?.metadata;
   if (!outside) return;
   throw new Error(

@@ -2,16 +2,12 @@ import * as z from 'zod';
 import { apiGroup } from '../../infra/cluster/crds.ts';
 import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
 import { metadataSchema, objectSchema } from '../../lib/kubernetes/object.ts';
-import { batchReleases, type Resource, rollouts } from '../../lib/kubernetes/resources.ts';
+import { batchReleases, rollouts } from '../../lib/kubernetes/resources.ts';
+import { webhookRef } from '../webhook/installed-webhook.ts';
 import { definitions } from './check-cluster.ts';
 import { KruiseInstalledError } from './kruise-installed-error.ts';
 import { kruiseWebhooks } from './moving-steps.ts';
 
-const mutatingWebhooks: Resource = {
-  apiVersion: 'admissionregistration.k8s.io/v1',
-  kind: 'MutatingWebhookConfiguration',
-  plural: 'mutatingwebhookconfigurations',
-};
 const definitionSchema = z.object({
   metadata: metadataSchema,
   spec: z.object({ conversion: z.object({ strategy: z.string() }) }),
@@ -20,8 +16,8 @@ const definitionSchema = z.object({
 /** Kruise's controller would go on releasing the same workloads, so its CRDs are never taken over. */
 export async function refuseKruise(kube: KubeClient): Promise<void> {
   // The controller does not start without this object, whose name is fixed in its code.
-  if (await kube.get({ resource: mutatingWebhooks, name: kruiseWebhooks.mutating }, objectSchema))
-    throw new KruiseInstalledError(`${mutatingWebhooks.kind} ${kruiseWebhooks.mutating}`);
+  if (await kube.get({ ...webhookRef, name: kruiseWebhooks.mutating }, objectSchema))
+    throw new KruiseInstalledError(`${webhookRef.resource.kind} ${kruiseWebhooks.mutating}`);
   for (const { plural } of [rollouts, batchReleases]) {
     const name = `${plural}.${apiGroup}`;
     const existing = await kube.get({ resource: definitions, name }, definitionSchema);

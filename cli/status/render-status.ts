@@ -41,6 +41,11 @@ const interruptions = new Map<string, [Format, string]>([
   ['Finalising', ['cyan', 'finishing']],
 ]);
 
+/** `styleText` knows about pipes, NO_COLOR and FORCE_COLOR. */
+export function takesColor(stream: NodeJS.WritableStream): boolean {
+  return styleText('bold', ' ', { stream }) !== ' ';
+}
+
 /** A Rollout as lines of text, with no newline at the end. */
 export function renderStatus(rollout: Rollout, { color = false } = {}): string {
   const paint: Paint = (format, text) =>

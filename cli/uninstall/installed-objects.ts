@@ -1,10 +1,10 @@
-import { mutatingPolicyVersions } from '../../infra/cluster/manifests.ts';
-import { hasStatus } from '../../lib/kubernetes/api-error.ts';
+import { installedSelector, mutatingPolicyVersions } from '../../infra/cluster/manifests.ts';
 import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
 import { objectSchema } from '../../lib/kubernetes/object.ts';
 import type { Ref } from '../../lib/kubernetes/resources.ts';
 import { refOf } from '../../lib/kubernetes/write.ts';
 import { addressOf } from '../install/address-of.ts';
+import { unlessUnserved } from '../unless-unserved.ts';
 
 const admission = 'admissionregistration.k8s.io/v1';
 const rbac = 'rbac.authorization.k8s.io/v1';
@@ -28,7 +28,7 @@ export async function installedObjects(kube: KubeClient): Promise<Ref[]> {
   for (const [apiVersion, kind] of kinds) {
     const { resource } = addressOf({ apiVersion, kind, metadata: { name: '' } });
     const objects = await kube
-      .list(resource, objectSchema, { labelSelector: 'app.kubernetes.io/part-of=stepwell' })
+      .list(resource, objectSchema, { labelSelector: installedSelector })
       .catch(unlessUnserved);
     for (const { metadata } of objects) {
       if (/^stepwell\b|\.rollouts\.kruise\.io$/.test(metadata.name))
@@ -36,9 +36,4 @@ export async function installedObjects(kube: KubeClient): Promise<Ref[]> {
     }
   }
   return [...found.values()];
-}
-
-export function unlessUnserved(error: unknown): never[] {
-  if (hasStatus(error, 404)) return [];
-  throw error;
 }

@@ -7,7 +7,7 @@ import { isHeld, rolloutOf } from '../../lib/workloads/enrolment.ts';
 import { kinds } from '../../lib/workloads/kinds.ts';
 import { objectsOf } from '../../lib/workloads/objects-of.ts';
 import type { RolloutName } from '../read-rollout.ts';
-import { unlessUnserved } from './installed-objects.ts';
+import { unlessUnserved } from '../unless-unserved.ts';
 
 export interface Standing extends RolloutName {
   /** False for a Rollout that is gone but still has a workload enrolled. */

@@ -1,11 +1,6 @@
+import { definitions } from '../../cli/install/check-cluster.ts';
 import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
 import type { Resource } from '../../lib/kubernetes/resources.ts';
-
-const crds: Resource = {
-  apiVersion: 'apiextensions.k8s.io/v1',
-  kind: 'CustomResourceDefinition',
-  plural: 'customresourcedefinitions',
-};
 
 /** Serves another project's kind with no schema, for objects that Stepwell never writes. */
 export async function installBareCrd(
@@ -19,7 +14,7 @@ export async function installBareCrd(
   // Groups under k8s.io must carry this annotation.
   const annotations = { 'api-approved.kubernetes.io': 'unapproved, for tests' };
   await kube.create(
-    { resource: crds },
+    { resource: definitions },
     {
       metadata: { name: `${plural}.${group}`, annotations },
       spec: { group, scope, names: { kind, plural }, versions },

@@ -37,6 +37,8 @@ export const gateway = fixture(
   { gateway: { httpRouteName: 'web' } },
 );
 
+const defaultRoute = routingCrds.length > 0 ? gateway : nginx;
+
 export interface RoutedOptions extends PlanOptions {
   /** @default an HTTPRoute, or without Gateway API's CRDs an Ingress */
   readonly route?: RouteFixture;
@@ -54,7 +56,7 @@ export class Routed {
 
   constructor(story: Story, options: RoutedOptions) {
     this.#story = story;
-    this.#route = options.route ?? (routingCrds.length > 0 ? gateway : nginx);
+    this.#route = options.route ?? defaultRoute;
     this.#service = options.service ?? service;
   }
 
@@ -91,7 +93,7 @@ export async function beginRouted(story: Story, app: AppOptions, options: Routed
   const routed = new Routed(story, options);
   await story.recorder.start(story.kube, story.namespace, trafficResources);
   await routed.apply();
-  const { entry } = options.route ?? (routingCrds.length > 0 ? gateway : nginx);
+  const { entry } = options.route ?? defaultRoute;
   const trafficRoutings = [{ service: 'web', gracePeriodSeconds: options.grace ?? 0, ...entry }];
   await story.begin(app, { ...options, strategy: { trafficRoutings, ...options.strategy } });
   return routed;

@@ -25,7 +25,6 @@ export class SetStory extends Story {
   readonly kind: SetKind;
   #app: SetOptions = { replicas: size };
   #plan: SetPlanOptions = { steps: [1, '60%', '100%'] };
-  #checkedUpTo = Infinity;
 
   constructor(cluster: Cluster, kind: SetKind) {
     super(cluster);
@@ -55,6 +54,10 @@ export class SetStory extends Story {
     };
   }
 
+  protected override get workloadGeneration(): number | undefined {
+    return this.set?.metadata.generation;
+  }
+
   override async open(): Promise<void> {
     await this.kube.create({ resource: namespaces }, { metadata: { name: this.namespace } });
     await this.recorder.start(this.kube, this.namespace, [rollouts, batchReleases, pods, this.kind.resource]);
@@ -69,7 +72,7 @@ export class SetStory extends Story {
   override async close(): Promise<void> {
     await super.close();
     await Promise.all(this.#nodes.map((name) => this.kube.delete({ resource: nodes, name })));
-    expect(brokenSetPromises(this.kind, this.recorder.history.slice(0, this.#checkedUpTo))).toEqual([]);
+    expect(brokenSetPromises(this.kind, this.checkedHistory)).toEqual([]);
   }
 
   override begin(app: SetOptions = {}, plan: SetPlanOptions = {}): Promise<void> {
@@ -100,24 +103,6 @@ export class SetStory extends Story {
     this.#app = { ...this.#app, replicas };
     await this.kube.patch(this.ref(this.kind.resource), { spec: { replicas } }, { subresource: 'scale' });
     await this.until(() => expect(this.set?.spec.replicas).toBe(replicas));
-  }
-
-  override stopChecking(): void {
-    this.#checkedUpTo = this.recorder.history.length;
-  }
-
-  override reports(status: object): Promise<void> {
-    return this.until((state) => {
-      const { phase, canaryStatus, blueGreenStatus } = this.status;
-      expect(this.status).toMatchObject({
-        ...status,
-        observedGeneration: state.rollout()?.metadata.generation,
-      });
-      if (phase !== 'Healthy' && phase !== 'Progressing') return;
-      expect((canaryStatus ?? blueGreenStatus)?.observedWorkloadGeneration).toBe(
-        this.set?.metadata.generation,
-      );
-    });
   }
 
   override isHandedBack(): Promise<void> {

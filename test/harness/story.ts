@@ -18,6 +18,7 @@ import {
   rollouts,
 } from '../../lib/kubernetes/resources.ts';
 import { kinds } from '../../lib/workloads/kinds.ts';
+import type { Change } from './cluster-state.ts';
 import { type ClusterState, countByVersion, isReady, versionOf } from './cluster-state.ts';
 import { type AppOptions, deploymentManifest, type PlanOptions, rolloutManifest } from './manifests.ts';
 import { brokenPromises } from './promises.ts';
@@ -66,6 +67,15 @@ export class Story {
     return deploymentManifest(this.#app);
   }
 
+  protected get workloadGeneration(): number | undefined {
+    return this.state.deployment?.metadata.generation;
+  }
+
+  /** The changes on which the promises bind. */
+  protected get checkedHistory(): Change[] {
+    return this.recorder.history.slice(0, this.#checkedUpTo);
+  }
+
   ref(resource: Resource, name = 'web'): Ref {
     return { resource, namespace: this.namespace, name };
   }
@@ -85,7 +95,7 @@ export class Story {
         .filter(({ metadata }) => metadata.ownerReferences.length === 0);
       await Promise.all(owned.map(({ metadata }) => this.kube.delete(this.ref(resource, metadata.name))));
     }
-    expect(brokenPromises(this.recorder.history.slice(0, this.#checkedUpTo)).join('; ')).toBe('');
+    expect(brokenPromises(this.checkedHistory).join('; ')).toBe('');
   }
 
   // What the user does.
@@ -172,7 +182,7 @@ export class Story {
     });
   }
 
-  /** The status matches, and is about the latest Rollout and Deployment. */
+  /** The status matches, and is about the latest Rollout and workload. */
   reports(status: object): Promise<void> {
     return this.until((state) => {
       expect(this.status).toMatchObject({
@@ -181,7 +191,7 @@ export class Story {
       });
       if (this.status.phase !== 'Healthy' && this.status.phase !== 'Progressing') return;
       expect((this.status.canaryStatus ?? this.status.blueGreenStatus)?.observedWorkloadGeneration).toBe(
-        state.deployment?.metadata.generation,
+        this.workloadGeneration,
       );
     });
   }

@@ -1,21 +1,16 @@
 import * as z from 'zod';
 import { metadataSchema } from '../../lib/kubernetes/object.ts';
 import { pods, type Resource, services } from '../../lib/kubernetes/resources.ts';
+import { httpRoutes } from '../../lib/routing/routers/http-route/http-route-schema.ts';
+import { ingresses } from '../../lib/routing/routers/ingress/ingress-schema.ts';
 import { serviceSchema } from '../../lib/routing/service.ts';
 import { type ClusterState, isReady, type Pod } from './cluster-state.ts';
 import type { Moment } from './promises.ts';
 import { routingCrds } from './routing-crds.ts';
 
-export const ingresses: Resource = {
-  apiVersion: 'networking.k8s.io/v1',
-  kind: 'Ingress',
-  plural: 'ingresses',
-};
-export const httpRoutes: Resource = {
-  apiVersion: 'gateway.networking.k8s.io/v1',
-  kind: 'HTTPRoute',
-  plural: 'httproutes',
-};
+export { httpRoutes, ingresses };
+
+/** Not the version that Stepwell watches, so that stories cover a user who writes another. */
 export const virtualServices: Resource = {
   apiVersion: 'networking.istio.io/v1alpha3',
   kind: 'VirtualService',

@@ -1,7 +1,7 @@
 import type { Backend, Route, Split } from '../../router.ts';
 import type { Ingress } from '../ingress/ingress-schema.ts';
 import { alreadyRouted, unrouted } from '../missing-route.ts';
-import { albPrefix, type Forward } from './alb-annotations.ts';
+import { albPrefix } from './alb-annotations.ts';
 import { AlbIngress, backendsIn } from './alb-ingress.ts';
 import { albMisfit } from './alb-misfit.ts';
 import { type Balancer, type Health, healthOf } from './balancer.ts';
@@ -28,9 +28,7 @@ export function albRoute(view: AlbView): Route {
   const alb = new AlbIngress(ingress, { stable: stable.name, canary: canary.name, isSticky });
   const weight = alb.weighing.shareOf(alb.actions);
   const problem = (split: Split | undefined): string | undefined => {
-    const actions = backendsIn(alb.own).flatMap((backend): Forward[] =>
-      [alb.forwardOf(backend)].filter((it) => it !== undefined),
-    );
+    const actions = backendsIn(alb.own).flatMap((backend) => alb.forwardOf(backend) ?? []);
     if (actions.some((it) => alb.weighing.namesCanary(it)))
       return alreadyRouted(title, `Service "${canary.name}"`);
     if (!actions.some((it) => alb.weighing.stableOf(it).length > 0)) return unrouted(title, stable.name);

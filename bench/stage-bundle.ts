@@ -1,4 +1,4 @@
-import { copyFile, mkdir, writeFile } from 'node:fs/promises';
+import { cp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { secretVariable } from '../lib/admission/url-handler.ts';
 import type { Environment } from '../lib/handlers/lambda-runtime.ts';
@@ -14,8 +14,7 @@ export interface StagedBundle {
 /** Lays a function's bundle out under `parent` as the stack ships it, with the variables that it would get. */
 export async function stageBundle(name: string, parent: string): Promise<StagedBundle> {
   const cwd = join(parent, name);
-  await mkdir(cwd);
-  await copyFile(join(bundles, name, 'index.mjs'), join(cwd, 'index.mjs'));
+  await cp(join(bundles, name), cwd, { recursive: true });
   const config = { clusters: [{ name: bundleCluster, kubeconfigSecret: 'sandbox' }] };
   await writeFile(join(cwd, 'stepwell.json'), JSON.stringify(config));
   const fromStack = {

@@ -1,4 +1,4 @@
-import { copyFileSync, writeFileSync } from 'node:fs';
+import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { AssetHashType, DockerImage } from 'aws-cdk-lib';
@@ -25,7 +25,7 @@ export function functionCode(name: string, config?: Config): Code {
       environment: { CONFIG: shipped },
       local: {
         tryBundle(output: string): boolean {
-          copyFileSync(join(folder, 'index.mjs'), join(output, 'index.mjs'));
+          cpSync(folder, output, { recursive: true });
           writeFileSync(join(output, 'stepwell.json'), shipped);
           return true;
         },

@@ -1,7 +1,7 @@
 // JavaScript, because `prepare` runs it on whichever Node the installing user has.
 import { spawnSync } from 'node:child_process';
 import { readdir, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -30,18 +30,22 @@ const builds = Promise.all([
     // These run in other people's programs, with no launcher to find them a newer Node.
     target: 'node20',
   }),
-  build({
-    ...shared,
-    entryPoints: functions.map((file) => ({ in: `functions/${file}`, out: file.replace('.ts', '/index') })),
-    outdir: 'dist/functions',
-    outExtension: { '.js': '.mjs' },
-    // The SDK is bundled too: the runtime's own copy changes without notice, and loads more slowly.
-    mainFields: ['module', 'main'],
-    minify: true,
-    keepNames: true,
-    // The CommonJS packages in an ESM bundle still call require.
-    banner: { js: "import{createRequire}from'node:module';const require=createRequire(import.meta.url);" },
-  }),
+  ...functions.map((file) =>
+    build({
+      ...shared,
+      entryPoints: { index: `functions/${file}` },
+      outdir: `dist/functions/${basename(file, '.ts')}`,
+      outExtension: { '.js': '.mjs' },
+      // A cold start then parses none of the clients that are imported on first use.
+      splitting: true,
+      // The SDK is bundled too: the runtime's own copy changes without notice, and loads more slowly.
+      mainFields: ['module', 'main'],
+      minify: true,
+      keepNames: true,
+      // The CommonJS packages in an ESM bundle still call require.
+      banner: { js: "import{createRequire}from'node:module';const require=createRequire(import.meta.url);" },
+    }),
+  ),
 ]);
 await builds.catch(() => {
   // esbuild has printed the errors.

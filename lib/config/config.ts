@@ -1,4 +1,6 @@
 import * as z from 'zod';
+// Reached as `z.core`, it would bring all of zod into each bundle.
+import { toDotPath } from 'zod/v4/core';
 import { annotatableKindsSchema } from '../annotations/annotatable-kinds.ts';
 import { type ClusterConfig, clusterSchema } from './cluster.ts';
 import { alarmsSchema, vpcSchema } from './deployment.ts';
@@ -48,7 +50,7 @@ export function parseConfig(input: unknown, source: string): Config {
   const { data, error } = configSchema.safeParse(input, { error: plainMessage });
   if (data) return data;
   const mistakes = error.issues.map(({ path, message }) =>
-    [z.core.toDotPath(path), message].filter(Boolean).join(': '),
+    [toDotPath(path), message].filter(Boolean).join(': '),
   );
   throw new Error(`${source}: ${mistakes.join('; ')}`);
 }

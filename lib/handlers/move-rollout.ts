@@ -1,6 +1,6 @@
-import { takeLease } from '../aws/lease.ts';
+import { type TakenLease, takeLease, takeOver } from '../aws/lease.ts';
 import { armTimer } from '../aws/timer.ts';
-import type { RolloutKey } from '../release/rollout-key.ts';
+import type { RolloutKey, RolloutMessage } from '../release/rollout-key.ts';
 import type { Invocation } from './lambda-handler.ts';
 
 export interface Outcome {
@@ -8,9 +8,7 @@ export interface Outcome {
   readonly wakeAt?: number | undefined;
 }
 
-export interface Chain {
-  /** How many messages in a row, with no wait between them, led to this one. */
-  readonly hops: number;
+export interface Chain extends Pick<RolloutMessage, 'hops' | 'relieves'> {
   readonly onRunaway?: () => void;
 }
 
@@ -23,11 +21,10 @@ export async function moveRollout(
   key: RolloutKey,
   aws: Pick<Invocation, 'queues' | 'table'>,
   move: () => Promise<Outcome>,
-  { hops, onRunaway }: Chain = { hops: 0 },
+  { hops, relieves, onRunaway }: Chain = { hops: 0 },
 ): Promise<void> {
-  const lease = await takeLease(aws.table, key);
-  // The holder acts on the dirty mark. The timer is for a holder that has died.
-  if (!lease.held) return armTimer(aws, key, lease.endsAt);
+  const lease = await (relieves ? takeOver(aws.table, key, relieves) : takeLease(aws.table, key));
+  if (!lease?.held) return lease?.isFirstAsker ? sendRelief(aws, key, lease) : undefined;
 
   const hop = (queue: string): Promise<void> => {
     const onward = { ...key, hops: hops + 1 };
@@ -49,4 +46,14 @@ export async function moveRollout(
     await handOn({});
     throw error;
   });
+}
+
+/** The holder acts on the dirty mark. This is for one that dies, and costs the cluster nothing if it does not. */
+function sendRelief(
+  { queues }: Pick<Invocation, 'queues'>,
+  key: RolloutKey,
+  { holder, endsAt }: TakenLease,
+): Promise<void> {
+  const relief = { ...key, relieves: holder };
+  return queues.send('verifyBatch', [relief], Math.max(0, Math.ceil((endsAt - Date.now()) / 1000)));
 }

@@ -16,15 +16,15 @@ export function moverHandler(
   return queueHandler(runtime, {
     ...source,
     schema: rolloutMessageSchema,
-    identityOf: ({ cluster, namespace, name }) => [cluster, namespace, name],
-    handle({ hops, ...key }, invocation): Promise<void> {
+    identityOf: ({ cluster, namespace, name, relieves }) => [cluster, namespace, name, relieves],
+    handle({ hops, relieves, ...key }, invocation): Promise<void> {
       const onRunaway = (): void => {
         const keys = { cluster: key.cluster, rollout: `${key.namespace}/${key.name}` };
         invocation.log.error(`Broke a chain of ${maxHops} messages with no wait in it`, keys);
         runtime.count?.('RunawayChains', key.cluster);
       };
       return admit(key, invocation, () =>
-        moveRollout(key, invocation, () => move(key, invocation), { hops, onRunaway }),
+        moveRollout(key, invocation, () => move(key, invocation), { hops, relieves, onRunaway }),
       );
     },
   });

@@ -11,5 +11,11 @@ export const rolloutKeySchema = z.object({
   namespace: kubernetesName,
   name: kubernetesName,
 });
-export const rolloutMessageSchema = rolloutKeySchema.extend({ hops: z.int().min(0).default(0) });
+export const rolloutMessageSchema = rolloutKeySchema.extend({
+  /** How many messages in a row, with no wait between them, led to this one. */
+  hops: z.int().min(0).default(0),
+  /** A holder of the lease. The message is needed only if that one has never released it. */
+  relieves: z.string().optional(),
+});
 export type RolloutKey = z.infer<typeof rolloutKeySchema>;
+export type RolloutMessage = z.infer<typeof rolloutMessageSchema>;

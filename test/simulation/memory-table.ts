@@ -51,15 +51,20 @@ export class MemoryTable extends Table {
 
   override delete(id: string, condition?: Expression): Promise<Item | undefined> {
     return this.#instance.write(() => {
+      if (this.#isIgnored(id)) return { holder: 'anyone', endsAt: 0, askers: 1 };
       const item = this.#items.get(id);
       return this.#meets(id, condition) && this.#items.delete(id) ? item : undefined;
     });
   }
 
-  /** A lease that is never stored is granted to all who ask. */
   #keep(id: string, item: Item): Item {
-    if (this.#without !== 'lease' || !id.startsWith(`${leaseKind}#`)) this.#items.set(id, item);
+    if (!this.#isIgnored(id)) this.#items.set(id, item);
     return item;
+  }
+
+  /** A lease that is never stored is granted to all who ask, and tells none of them about the others. */
+  #isIgnored(id: string): boolean {
+    return this.#without === 'lease' && id.startsWith(`${leaseKind}#`);
   }
 
   #meets(id: string, condition: Expression | undefined): boolean {

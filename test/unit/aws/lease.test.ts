@@ -1,9 +1,16 @@
-import { assert, expect, test } from 'vitest';
+import { assert, expect, test, vi } from 'vitest';
 import { takeLease } from '../../../lib/aws/lease.ts';
 import { maxHops, moveRollout, type Outcome } from '../../../lib/handlers/move-rollout.ts';
-import { localAws } from './local-aws.ts';
+import { type RolloutMessage, rolloutMessageSchema } from '../../../lib/release/rollout-key.ts';
+import { type LocalAws, localAws } from './local-aws.ts';
 
 const key = { cluster: 'east', namespace: 'shop', name: 'web' };
+
+async function nextMessage(aws: LocalAws): Promise<RolloutMessage> {
+  const messages = await aws.take('verifyBatch', 10);
+  expect(messages).toHaveLength(1);
+  return rolloutMessageSchema.parse(JSON.parse(messages[0]?.Body ?? ''));
+}
 
 test('one of twenty racers gets the lease, and learns of the others on release', async () => {
   const { table } = await localAws();
@@ -29,7 +36,7 @@ test('an overdue lease goes to one successor, and its old holder cannot release 
   const racers = await Promise.all(Array.from({ length: 5 }, () => takeLease(table, key)));
   expect(racers.filter(({ held }) => held)).toHaveLength(1);
   assert(overdue.held);
-  await overdue.release();
+  expect(await overdue.release(), 'it may have written late').toBe(true);
   expect((await takeLease(table, key)).held).toBe(false);
 });
 
@@ -37,8 +44,20 @@ test('a message that finds a dead holder is woken when the lease ends', async ()
   const aws = await localAws();
   await takeLease(aws.table, key, Date.now() - 4000);
   await moveRollout(key, aws, () => expect.unreachable());
-  expect(await aws.take('verifyBatch', 10)).toHaveLength(1);
+  const move = vi.fn(() => Promise.resolve({}));
+  await moveRollout(key, aws, move, await nextMessage(aws));
+  expect(move).toHaveBeenCalledOnce();
   expect((await takeLease(aws.table, key)).held).toBe(true);
+});
+
+test('many messages that find a living holder send one wake-up, which then moves nothing', async () => {
+  const aws = await localAws();
+  const lease = await takeLease(aws.table, key, Date.now() - 3000);
+  await Promise.all([1, 2, 3].map(() => moveRollout(key, aws, () => expect.unreachable())));
+  assert(lease.held);
+  await lease.release();
+  await moveRollout(key, aws, () => expect.unreachable(), await nextMessage(aws));
+  expect(await aws.count('verifyBatch')).toEqual({ visible: 0, inFlight: 0, delayed: 0 });
 });
 
 test.each<[string, () => Outcome, Record<string, number>]>([

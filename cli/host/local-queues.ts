@@ -25,7 +25,9 @@ export async function startLocalQueues(folder: StateFolder): Promise<LocalQueues
   held.defer(() => server.close());
   const path = await folder.socket('sqs.sock');
   await server.listen({ path });
-  const sqs = held.adopt(new SQSClient(socketClientConfig(path)), (client) => client.destroy());
+  const sqs = held.adopt(new SQSClient({ ...socketClientConfig(path), cacheMiddleware: true }), (client) =>
+    client.destroy(),
+  );
 
   const urls: Record<string, string> = {};
   for (const [name, spec] of Object.entries(queueFunctions)) {

@@ -3,7 +3,6 @@ import { Logger } from '@aws-lambda-powertools/logger';
 import type { LogLevel } from '@aws-lambda-powertools/logger/types';
 import type { SQSClient } from '@aws-sdk/client-sqs';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { controllerGroup } from '../../lib/api/marks.ts';
 import { groupOf } from '../../lib/api/roles.ts';
 import { Queues, type QueueUrls } from '../../lib/aws/queues.ts';
 import { credentialsFromEnvironment } from '../../lib/checks/credentials.ts';
@@ -13,6 +12,7 @@ import { type FunctionSpec, queueFunctions, roleOf, scheduledFunctions } from '.
 import type { Runtime } from '../../lib/handlers/runtime.ts';
 import { connect } from '../../lib/kubernetes/connection.ts';
 import { KubeClient } from '../../lib/kubernetes/kube-client.ts';
+import { clientAs } from '../client-as.ts';
 import { checkAccess } from './check-access.ts';
 import { claimCluster } from './claim-cluster.ts';
 import { hostConfig, renamed } from './host-config.ts';
@@ -59,7 +59,7 @@ export async function startHost(options: HostOptions): Promise<Host> {
   const { config, logLevel = 'INFO', logFormat = 'text', watcher = true } = options;
   const settings = options.settings ?? hostConfig({}, config.getCurrentContext());
   const [entry] = settings.clusters;
-  const kube = new KubeClient(connect(config, { user: 'stepwell', groups: [controllerGroup] }));
+  const kube = clientAs('controller', config);
   await checkAccess(kube, config, entry?.namespaces?.[0]);
 
   await using held = new AsyncDisposableStack();

@@ -47,7 +47,7 @@ export function lambdaRuntime(variables: unknown = process.env): Runtime {
   // The stack puts this file beside the bundle.
   const file = new URL('stepwell.json', import.meta.url);
   const config = parseConfig(JSON.parse(readFileSync(file, 'utf8')), file.pathname);
-  const sqs = new SQSClient({ useQueueUrlAsEndpoint: false });
+  const sqs = new SQSClient({ useQueueUrlAsEndpoint: false, cacheMiddleware: true });
   const own = { region: environment.AWS_REGION, credentials: () => sqs.config.credentials() };
   const role = environment.STEPWELL_ROLE;
   const guards = new Map(

@@ -103,7 +103,11 @@ export class KubeClient {
   }
 
   async list<T>(resource: Resource, schema: z.ZodType<T>, query: Query = {}): Promise<T[]> {
-    return (await Array.fromAsync(this.pages(resource, schema, query))).flatMap((page) => page.items);
+    // The library also runs on Node 20, which lacks `Array.fromAsync`.
+    const all: T[] = [];
+    for await (const { items } of this.pages(resource, schema, query))
+      for (const item of items) all.push(item);
+    return all;
   }
 
   /**

@@ -19,7 +19,7 @@ const allow = (group: string, resources: string[], verbs: string[]): Rule => ({
 
 const rules = [
   allow(apiGroup, ['rollouts'], ['get', 'list', 'watch', 'patch']),
-  allow(apiGroup, ['batchreleases'], ['get', 'create', 'patch', 'delete']),
+  allow(apiGroup, ['batchreleases'], ['get', 'list', 'create', 'patch', 'delete']),
   allow(apiGroup, ['rollouts/status', 'batchreleases/status'], ['patch']),
   allow('apps', ['deployments', 'replicasets'], ['get', 'list', 'watch', 'create', 'patch', 'delete']),
   allow('apps', ['statefulsets', 'daemonsets'], ['get', 'list', 'watch', 'patch']),

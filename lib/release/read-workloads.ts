@@ -6,6 +6,7 @@ import { hasStatus } from '../kubernetes/api-error.ts';
 import type { KubeClient } from '../kubernetes/kube-client.ts';
 import { type KubeObject, objectSchema } from '../kubernetes/object.ts';
 import { batchReleases, rollouts } from '../kubernetes/resources.ts';
+import type { Write } from '../kubernetes/write.ts';
 import { rolloutOf } from '../workloads/enrolment.ts';
 import { kindOf, kinds } from '../workloads/kinds.ts';
 import { objectsOf } from '../workloads/objects-of.ts';
@@ -19,7 +20,9 @@ export interface Workloads {
   readonly workload: Workload | undefined;
   /** A workload that is enrolled in the Rollout although the Rollout is gone or names another. */
   readonly stray: Workload | undefined;
-  /** Whether admission protects the workload. `assumed` while it visibly holds one through a release. */
+  /** Removes what was made for a workload that has since been let go. */
+  readonly litter: readonly Write[];
+  /** Whether admission protects the workload. `assumed` during a release, while it does as it is asked. */
   readonly protection: 'proved' | 'assumed' | 'absent' | { readonly refusal: string };
 }
 
@@ -55,6 +58,7 @@ export async function readWorkloads(kube: KubeClient, key: Name, offline = false
     batchRelease,
     workload,
     stray,
+    litter: litterIn(marked),
     protection: offline ? heededBy(stray ?? workload) : await protectionOf(kube, stray ?? workload, rollout),
   };
 }
@@ -73,6 +77,11 @@ async function findMarked(kube: KubeClient, { namespace, name }: Name, rollout?:
   return (await Promise.all(lists)).flat();
 }
 
+function litterIn(marked: readonly Found[]): Write[] {
+  if (marked.some(({ object }) => rolloutOf(object.metadata))) return [];
+  return marked.flatMap(({ kind, object }) => kind.litter?.(object) ?? []);
+}
+
 async function findNamed(kube: KubeClient, rollout: Rollout, marked: Found[]): Promise<Found | undefined> {
   const { workloadRef } = planOf(rollout);
   const kind = kindOf(workloadRef);
@@ -89,7 +98,8 @@ async function protectionOf(
   rollout: Rollout | undefined,
 ): Promise<Workloads['protection']> {
   if (!workload) return 'absent';
-  if (workload.held && !workload.unheeded && rollout?.status?.phase === 'Progressing') return 'assumed';
+  // The end of a release wakes its Rollout again, and that look has the proof.
+  if (workload.rollout && !workload.unheeded && rollout?.status?.phase === 'Progressing') return 'assumed';
   try {
     return (await workload.probe(kube)) ? 'proved' : 'absent';
   } catch (error) {

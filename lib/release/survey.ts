@@ -3,8 +3,8 @@ import { planOf } from '../api/plan.ts';
 import { progressOf } from '../api/progress.ts';
 import { type Rollout, rolloutSchema } from '../api/rollout.ts';
 import type { KubeClient } from '../kubernetes/kube-client.ts';
-import type { Metadata } from '../kubernetes/object.ts';
-import { rollouts } from '../kubernetes/resources.ts';
+import { type Metadata, objectSchema } from '../kubernetes/object.ts';
+import { batchReleases, rollouts, services } from '../kubernetes/resources.ts';
 import { isHeld, rolloutOf } from '../workloads/enrolment.ts';
 import { kinds } from '../workloads/kinds.ts';
 import { objectsOf } from '../workloads/objects-of.ts';
@@ -16,11 +16,10 @@ interface Name {
   readonly name: string;
 }
 
-/** What is known of an enrolled workload. */
-interface Enrolled extends Name {
-  readonly workload: string;
-  readonly generation: number;
-  readonly held: boolean;
+/** An object that is marked as one Rollout's. */
+interface Trace extends Name {
+  /** Set for an enrolled workload that is not held, which is all that an idle Rollout should have. */
+  readonly atRest?: Pick<Metadata, 'uid' | 'generation'> | undefined;
 }
 
 const keyOf = ({ namespace, name }: Pick<Metadata, 'namespace' | 'name'>): string => `${namespace}/${name}`;
@@ -29,9 +28,12 @@ const nameOf = ({ namespace = '', name }: Pick<Metadata, 'namespace' | 'name'>):
   name,
 });
 
-/** Pages of the Rollouts that need a look, and last those that are gone but still have a workload enrolled. */
+/** Pages of the Rollouts that need a look, and last those that are gone but have left something behind. */
 export async function* survey(kube: KubeClient, namespace?: string): AsyncGenerator<Name[]> {
-  const unclaimed = Map.groupBy(await Array.fromAsync(enrolledWorkloads(kube, namespace)), keyOf);
+  const traces = await Promise.all(
+    [markedWorkloads, madeByReleases].map((find) => Array.fromAsync(find(kube, namespace))),
+  );
+  const unclaimed = Map.groupBy(traces.flat(), keyOf);
   let isProtected: boolean | undefined;
   for await (const { items } of kube.pages(rollouts, rolloutSchema, { namespace })) {
     const quiet = new Set(
@@ -45,30 +47,39 @@ export async function* survey(kube: KubeClient, namespace?: string): AsyncGenera
       .filter((rollout) => isProtected === false || !quiet.has(rollout))
       .map(({ metadata }) => nameOf(metadata));
   }
-  yield [...unclaimed.values()].flatMap((workloads) => workloads.slice(0, 1).map(nameOf));
+  yield [...unclaimed.values()].flatMap((left) => left.slice(0, 1).map(nameOf));
 }
 
-async function* enrolledWorkloads(kube: KubeClient, within: string | undefined): AsyncGenerator<Enrolled> {
+async function* markedWorkloads(kube: KubeClient, within: string | undefined): AsyncGenerator<Trace> {
+  const query = { namespace: within, labelSelector: labels.rollout };
   for (const kind of kinds) {
-    for await (const { metadata } of objectsOf(kube, kind, {
-      namespace: within,
-      labelSelector: labels.enrolled,
-    })) {
-      const name = rolloutOf(metadata);
-      const { namespace = '', uid: workload, generation } = metadata;
-      if (name) yield { namespace, name, workload, generation, held: isHeld(metadata) };
-    }
+    for await (const { metadata } of objectsOf(kube, kind, query)) yield* workloadTrace(metadata);
   }
 }
 
-function isQuiet(rollout: Rollout, [enrolled, ...others]: Enrolled[] = []): boolean {
-  if (!isIdle(rollout) || others.length > 0 || rollout.status?.stepwell?.grace) return false;
-  if (planOf(rollout).disabled) return enrolled === undefined;
+function workloadTrace(metadata: Metadata): Trace[] {
+  const { namespace = '', uid, generation } = metadata;
+  const name = metadata.labels[labels.rollout] ?? '';
+  if (labels.canary in metadata.labels || isHeld(metadata)) return [{ namespace, name }];
+  return rolloutOf(metadata) ? [{ namespace, name, atRest: { uid, generation } }] : [];
+}
 
+/** A write that was slow can land after its release has ended, and its function may not live to undo it. */
+async function* madeByReleases(kube: KubeClient, within: string | undefined): AsyncGenerator<Trace> {
+  for await (const { items } of kube.pages(batchReleases, objectSchema, { namespace: within }))
+    yield* items.map(({ metadata }) => nameOf(metadata));
+  const query = { namespace: within, labelSelector: labels.rollout };
+  for await (const { items } of kube.pages(services, objectSchema, query))
+    yield* items.map(({ metadata }) => nameOf({ ...metadata, name: metadata.labels[labels.rollout] ?? '' }));
+}
+
+function isQuiet(rollout: Rollout, [trace, ...others]: Trace[] = []): boolean {
+  if (!isIdle(rollout) || others.length > 0 || rollout.status?.stepwell?.grace) return false;
+  if (planOf(rollout).disabled) return trace === undefined;
   return (
-    enrolled?.held === false &&
-    enrolled.workload === rollout.status?.stepwell?.workloadUid &&
-    enrolled.generation === progressOf(rollout).observedWorkloadGeneration
+    trace?.atRest !== undefined &&
+    trace.atRest.uid === rollout.status?.stepwell?.workloadUid &&
+    trace.atRest.generation === progressOf(rollout).observedWorkloadGeneration
   );
 }
 

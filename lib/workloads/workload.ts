@@ -116,6 +116,8 @@ export interface WorkloadKind {
   readonly hold: HoldRule;
   /** The objects whose changes can affect a release. */
   readonly watched: readonly Watched[];
+  /** Removes a marked object that serves no enrolled workload, if a create that landed late has left it. */
+  litter?(marked: KubeObject): Write[];
   /** Reads what belongs to `object`. `marked` is all of this kind that carry its Rollout's label. */
   read(kube: KubeClient, object: KubeObject, marked: readonly KubeObject[]): Promise<Workload>;
 }

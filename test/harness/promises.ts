@@ -1,3 +1,4 @@
+import { labels } from '../../lib/api/marks.ts';
 import { planOf } from '../../lib/api/plan.ts';
 import type { Rollout } from '../../lib/api/rollout.ts';
 import type { KubeObject } from '../../lib/kubernetes/object.ts';
@@ -42,8 +43,11 @@ const keepsItsFloor: Promised = ({ resource, object, isDeleted, before, state, d
   if (resource !== pods || !isRemoved || !before || !isReady(before)) return undefined;
   const { replicas } = deployment.spec;
   const surge = own(deployment, 'max-surge', Math.ceil);
-  const floor = replicas - (own(deployment, 'max-unavailable', Math.floor) || (surge ? 0 : 1));
-  const ready = state.pods.filter(isReady).length;
+  const ownFloor = replicas - (own(deployment, 'max-unavailable', Math.floor) || (surge ? 0 : 1));
+  // A canary Deployment's pods are extra: they hold up no floor, and may go while any other pod serves.
+  const isExtra = ({ metadata }: Pick<KubeObject, 'metadata'>): boolean => labels.canary in metadata.labels;
+  const floor = isExtra(object) ? Math.min(1, ownFloor) : ownFloor;
+  const ready = state.pods.filter((pod) => isReady(pod) && (isExtra(object) || !isExtra(pod))).length;
   return ready < floor
     ? `removing ${object.metadata.name} left ${ready} Ready pods, below ${floor}`
     : undefined;

@@ -47,6 +47,19 @@ scenario('reverting removes the extra Deployment and touches no stable pod', asy
   expect(story.state.pods.map(({ metadata }) => metadata.name)).toEqual(before);
 });
 
+scenario('a reverted canary stays for as long as no other pod is Ready', async ({ story }) => {
+  await story.begin({ replicas: 2 }, { style });
+  await story.deploy({ version: 'v2' });
+  await story.pausesAt(1, { v1: 2, v2: 1 });
+  await story.setReady('v1', false);
+  await story.until(({ deployment }) => expect(deployment?.status.readyReplicas).toBe(0));
+  await story.deploy({ version: 'v1' });
+  await story.says('as fast as its pods become ready');
+  await story.hasPods({ v1: 2, v2: 1 }, { v2: 1 });
+  await story.setReady('v1', true);
+  await story.ends('RolledBack', { v1: 2 });
+});
+
 scenario('a good version replaces a broken canary, from step 1', async ({ story }) => {
   await story.begin({ replicas: 5 }, { style, steps: ['20%', '100%'] });
   await story.deploy({ version: 'broken' });

@@ -16,6 +16,10 @@ export function isCanaryOf(original: Deployment, { metadata }: Deployment): bool
   );
 }
 
+export function isEmptyCanary({ metadata, spec }: Deployment): boolean {
+  return labels.canary in metadata.labels && !metadata.deletionTimestamp && spec.replicas === 0;
+}
+
 export function currentCanary(original: Deployment, canaries: readonly Deployment[]): Deployment | undefined {
   const revision = revisionOf(original.spec.template);
   return canaries.find(({ metadata }) => metadata.labels[labels.canary] === revision);

@@ -6,7 +6,7 @@ import { selectorText } from '../../kubernetes/selector.ts';
 import { partOf, podsPartOf, type Sighting } from '../../release/sighting.ts';
 import { isHeld, rolloutIdOf, rolloutOf } from '../enrolment.ts';
 import type { WorkloadKind } from '../workload.ts';
-import { isCanaryOf } from './canary-deployment.ts';
+import { isCanaryOf, isEmptyCanary, removeCanaries } from './canary-deployment.ts';
 import { deploymentHold } from './deployment-hold.ts';
 import { DeploymentWorkload } from './deployment-workload.ts';
 import {
@@ -25,6 +25,7 @@ export const deploymentKind: WorkloadKind = {
     { resource: deployments, read: sightDeployment },
     { resource: replicaSets, read: sightReplicaSet },
   ],
+  litter: (marked) => removeCanaries([deploymentSchema.parse(marked)].filter(isEmptyCanary)),
   async read(kube, object, marked) {
     const deployment = deploymentSchema.parse(object);
     const canaries = marked

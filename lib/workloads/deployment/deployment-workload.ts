@@ -15,7 +15,7 @@ import { ownFieldsOf } from './own-fields.ts';
 import { sum } from './pace.ts';
 import { isSettled, paceDeployment } from './pace-deployment.ts';
 import { probeAdmission } from './probe-admission.ts';
-import { deflate, unpin } from './replica-set-writes.ts';
+import { deflate, fence, unpin } from './replica-set-writes.ts';
 import { revisionOf } from './revision-of.ts';
 import { type Deployment, podTemplateHash, type ReplicaSet } from './schemas.ts';
 import { undoDeployment } from './undo-deployment.ts';
@@ -151,7 +151,7 @@ export class DeploymentWorkload implements Workload {
       [wishes.stable]: stable ?? null,
       [kruiseMarks.inProgress]: null,
     };
-    return [...this.#leftovers(), this.#mark({ annotations })];
+    return [...this.#leftovers(), ...fence(this.#versions.all), this.#mark({ annotations })];
   }
 
   undo(wasStable: (revision: string) => boolean): Write | undefined {
@@ -166,7 +166,15 @@ export class DeploymentWorkload implements Workload {
   #sizeCanary(goal: Goal): Write[] {
     if (goal.to === 'new' || (goal.to === 'stable' && goal.keep)) return [];
     const step = goal.to === 'step' && goal.style === 'Canary' ? goal : undefined;
-    return sizeCanary(this.#deployment, this.#canaries, step?.canary ?? 0, step);
+    return sizeCanary(this.#deployment, this.#movable(step !== undefined), step?.canary ?? 0, step);
+  }
+
+  /** A canary's pods are extra, and may be holding the room that the original needs. They stay only as the last. */
+  #movable(keepsCurrent: boolean): readonly Deployment[] {
+    const kept = keepsCurrent ? currentCanary(this.#deployment, this.#canaries) : undefined;
+    const isServed = podsOf(this.#versions.all).ready + (kept?.status.availableReplicas ?? 0) > 0;
+    if (isServed || this.floor === 0) return this.#canaries;
+    return this.#canaries.filter((canary) => canary === kept || canary.status.availableReplicas === 0);
   }
 
   #leftovers(): Write[] {

@@ -58,15 +58,29 @@ function pin({ metadata }: ReplicaSet, replicas: number, desired: number, total:
   });
 }
 
-export function isPinned({ metadata }: ReplicaSet): boolean {
+function isPinned({ metadata }: ReplicaSet): boolean {
   return labels.pinned in metadata.labels;
 }
 
 export function unpin(sets: readonly ReplicaSet[]): Write[] {
-  const unpinned = { metadata: { labels: { [labels.pinned]: null }, annotations: { [nudged]: null } } };
+  return sets.filter(isMarked).map(unmark);
+}
+
+/** Changes the version of each serving ReplicaSet that has no pin, so that a pin still on its way is refused. */
+export function fence(sets: readonly ReplicaSet[]): Write[] {
   return sets
-    .filter((set) => isPinned(set) || nudged in set.metadata.annotations)
-    .map((set) => patch(replicaSets, set.metadata, unpinned));
+    .filter((set) => set.spec.replicas > 0 && !isMarked(set))
+    .flatMap((set) => [nudge(set), unmark(set)]);
+}
+
+function isMarked(set: ReplicaSet): boolean {
+  return isPinned(set) || nudged in set.metadata.annotations;
+}
+
+function unmark({ metadata }: ReplicaSet): Write {
+  return patch(replicaSets, metadata, {
+    metadata: { labels: { [labels.pinned]: null }, annotations: { [nudged]: null } },
+  });
 }
 
 /** Any change makes Kubernetes retry refused pods now, where its own backoff grows to many minutes. */

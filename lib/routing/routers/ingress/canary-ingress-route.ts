@@ -1,9 +1,11 @@
 import { labels } from '../../../api/marks.ts';
 import { mergePatchBetween } from '../../../kubernetes/merge-patch.ts';
-import { create, ownerReference, patch, refOf, remove, type Write } from '../../../kubernetes/write.ts';
+import { create, patch, refOf, remove, type Write } from '../../../kubernetes/write.ts';
 import type { Route, Split } from '../../router.ts';
+import type { Service } from '../../service.ts';
 import { unclaimed } from '../../unclaimed.ts';
 import { missingRoute, nameTaken, unrouted } from '../missing-route.ts';
+import { ownersOfCopy } from '../owners-of-copy.ts';
 import { splitMarkKey, splitMarkOf } from '../split-mark.ts';
 import { canaryAnnotations, canaryWeight, type IngressClass } from './ingress-classes.ts';
 import { type Ingress, type IngressBackend, ingresses } from './ingress-schema.ts';
@@ -14,6 +16,7 @@ export interface IngressPair {
   readonly rollout: string;
   readonly stable: string;
   readonly canary: string;
+  readonly canaryService?: Service | undefined;
   /** The user's Ingress. */
   readonly own: Ingress | undefined;
   /** What exists under the `copyNames`. */
@@ -63,7 +66,7 @@ export function canaryIngressRoute(pair: IngressPair): Route {
 function createBeside(own: Ingress, name: string, pair: IngressPair): Write {
   const { metadata } = own;
   const copy = copyOf(own, { weight: 0, matches: [] }, pair);
-  const ownerReferences = [ownerReference(ingresses, metadata, false)];
+  const ownerReferences = ownersOfCopy(ingresses, metadata, pair.canaryService);
   return create(refOf(ingresses, { ...metadata, name }), {
     ...copy,
     metadata: { ...copy.metadata, ownerReferences },

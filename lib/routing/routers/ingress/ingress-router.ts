@@ -32,6 +32,7 @@ export const ingressRouter: Router = {
         rollout,
         stable: stable.name,
         canary: canary.name,
+        canaryService: canary.service,
         own,
         copies: copies.filter((copy) => copy !== undefined),
       }),

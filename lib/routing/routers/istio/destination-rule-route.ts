@@ -1,11 +1,13 @@
 import { labels } from '../../../api/marks.ts';
 import { mergePatchBetween } from '../../../kubernetes/merge-patch.ts';
 import type { Resource } from '../../../kubernetes/resources.ts';
-import { create, ownerReference, patch, refOf, remove, type Write } from '../../../kubernetes/write.ts';
+import { create, patch, refOf, remove, type Write } from '../../../kubernetes/write.ts';
 import type { Route } from '../../router.ts';
+import type { Service } from '../../service.ts';
 import { unclaimed } from '../../unclaimed.ts';
 import { editInPlace } from '../edit-in-place.ts';
 import { missingRoute, nameTaken } from '../missing-route.ts';
+import { ownersOfCopy } from '../owners-of-copy.ts';
 import { splitMarkOf } from '../split-mark.ts';
 import type { DestinationRule } from './istio-schema.ts';
 import type { Mesh } from './mesh.ts';
@@ -16,6 +18,7 @@ export interface RulePair {
   readonly own: DestinationRule | undefined;
   /** What exists under `copyName`. */
   readonly copy: DestinationRule | undefined;
+  readonly canaryService?: Service | undefined;
 }
 
 export const copyName = (name: string): string => `${name}-canary`;
@@ -64,7 +67,7 @@ function subsetsIn({ resource, name, own }: RulePair, mesh: Mesh): Method {
 }
 
 /** A traffic policy, such as mutual TLS, belongs to a host, so the canary Service needs a rule of its own. */
-function copyFor({ resource, name, own, copy }: RulePair, mesh: Mesh): Method {
+function copyFor({ resource, name, own, copy, canaryService }: RulePair, mesh: Mesh): Method {
   const { rollout, namespace } = mesh.context;
   const ours = copy?.metadata.labels[labels.rollout] === rollout ? copy : undefined;
   return {
@@ -78,7 +81,7 @@ function copyFor({ resource, name, own, copy }: RulePair, mesh: Mesh): Method {
       }
       const metadata = {
         labels: { ...unclaimed(own.metadata.labels), [labels.rollout]: rollout },
-        ownerReferences: [ownerReference(resource, own.metadata, false)],
+        ownerReferences: ownersOfCopy(resource, own.metadata, canaryService),
       };
       return [create(refOf(resource, { namespace, name: copyName(name) }), { metadata, spec })];
     },

@@ -76,7 +76,7 @@ function readServices({ kube, namespace, routing }: RouteContext, mesh: Mesh): P
   );
 }
 
-function readRules({ kube, namespace, routing }: RouteContext, mesh: Mesh): Promise<Route[]> {
+function readRules({ kube, namespace, routing, canary }: RouteContext, mesh: Mesh): Promise<Route[]> {
   return Promise.all(
     refsTo(destinationRules, routing).map(async ({ resource, name }) => {
       const [own, copy] = await Promise.all(
@@ -84,7 +84,7 @@ function readRules({ kube, namespace, routing }: RouteContext, mesh: Mesh): Prom
           kube.get({ resource, namespace, name: it }, destinationRuleSchema),
         ),
       );
-      return destinationRuleRoute({ resource, name, own, copy }, mesh);
+      return destinationRuleRoute({ resource, name, own, copy, canaryService: canary.service }, mesh);
     }),
   );
 }

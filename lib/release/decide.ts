@@ -13,6 +13,7 @@ import { mirrorSteps, raisePartition, reportBatch } from './batch-release-writes
 import type { Ending } from './ending.ts';
 import { newGrace } from './grace.ts';
 import { judge } from './judge.ts';
+import { isEarly } from './judge-capacity.ts';
 import { letGo } from './let-go.ts';
 import { isAdvancing, releaseOf } from './release.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -50,7 +51,8 @@ export interface Decision {
 
 /** The next thing to do for one Rollout: record a change of state, else move, else report and wait. */
 export function decide(snapshot: Snapshot, now: number): Decision {
-  const { rollout, stray } = snapshot;
+  const { rollout, stray, litter } = snapshot;
+  if (litter.length > 0) return { by: 'resumeStable', writes: litter, notices: [] };
   const moved = stray ?? snapshot.workload;
   if (moved?.unseen && (moved.held || !isLeaving(rollout))) return awaitController(rollout, moved);
   if (rollout) return decideFor(rollout, { ...snapshot, now, style: planOf(rollout).style });
@@ -91,10 +93,16 @@ function actOn(verdict: Verdict, rollout: Rollout, moment: Moment): Decision {
   const next = nextMove(verdict, moment, rollout);
   if (next) return decisionTo({ ...next, writes: [...noteGrace(rollout, next), ...next.writes] });
 
+  return wait(verdict, report, rollout, moment);
+}
+
+/** A step whose pods are ready at once is spared the reports of their progress. */
+function wait(verdict: Verdict, report: readonly Write[], rollout: Rollout, moment: Moment): Decision {
+  const isObserved = rollout.status?.observedGeneration === rollout.metadata.generation;
+  const reports = [...report, ...(verdict.release ? reportBatch(moment, rollout, verdict.release) : [])];
   const writes = [
-    ...report,
+    ...(isObserved && isEarly(verdict, moment.now) ? [] : reports),
     ...(verdict.retries ?? []),
-    ...(verdict.release ? reportBatch(moment, rollout, verdict.release) : []),
     ...(hasFinalizer(rollout) && !verdict.release ? [setFinalizer(rollout, false)] : []),
   ];
   return { writes, notices: [], wakeAt: earliest(verdict.wakeAt, moment.workload?.changesAt) };
@@ -117,7 +125,7 @@ function nextMove(
     move('verifyBatch', mirrorSteps({ batchRelease, workload }, rollout, release)) ??
     (verdict.move && verdict.move.by !== 'promoteBatch'
       ? verdict.move
-      : move('promoteBatch', [...raisePartition(batchRelease, release), ...(verdict.move?.writes ?? [])]))
+      : move('promoteBatch', [...(verdict.move?.writes ?? []), ...raisePartition(batchRelease, release)]))
   );
 }
 

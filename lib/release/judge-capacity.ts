@@ -24,6 +24,12 @@ export function lacksRoom({ step }: Release, { capacity, plan }: Situation): boo
   return capacity?.step === step && holds(capacity, plan.capacity === 'Require');
 }
 
+/** It waits for pods that are not late yet, and will be woken for an estimate as soon as they are. */
+export function isEarly({ release, awaitsPods }: Verdict, now: number): boolean {
+  const leftMs = Date.parse(release?.nodesDueAt ?? '') - now;
+  return awaitsPods !== undefined && leftMs > 0 && leftMs <= firstEstimateMs;
+}
+
 /** Adds what is known of capacity to the verdict on a release that stood at `before`, or asks to know more. */
 export function judgeCapacity(verdict: Verdict, before: Release, situation: Situation): Verdict {
   const { release } = verdict;
@@ -34,7 +40,7 @@ export function judgeCapacity(verdict: Verdict, before: Release, situation: Situ
   const need = needOf(release, before, situation);
   if (!need) return { ...unheld, capacity: stored && hasItsPods };
 
-  const asks = questionFor(need, situation);
+  const asks = questionFor(verdict, need, situation);
   if (asks && situation.capacity) return found(verdict, { ...need, ...asks }, situation.capacity, situation);
   const isPromoting = release.stage === 'Finalising' && before.stage !== 'Finalising';
   const nodesDueAt = isPromoting ? timeOf(situation.now + firstEstimateMs) : release.nodesDueAt;
@@ -65,11 +71,14 @@ function needOf(release: Release, before: Release, { plan, workload }: Situation
 }
 
 function questionFor(
+  { move }: Verdict,
   { release, growth, isStarting }: Need,
   situation: Situation,
 ): CapacityQuestion | undefined {
   const { plan, rollout, now } = situation;
-  const withNodes = isStarting ? plan.capacity === 'Require' : now >= Date.parse(release.nodesDueAt ?? '');
+  // Pods that Stepwell has yet to ask for are late through its own backlog, which estimates would add to.
+  const isLate = !move && now >= Date.parse(release.nodesDueAt ?? '');
+  const withNodes = isStarting ? plan.capacity === 'Require' : isLate;
   const isAsked = isStarting || growth.refused || withNodes;
   return isAsked ? { namespace: rollout.metadata.namespace ?? '', growth, withNodes } : undefined;
 }

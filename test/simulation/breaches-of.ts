@@ -1,4 +1,5 @@
-import { deployments, rollouts } from '../../lib/kubernetes/resources.ts';
+import { deployments, pods, rollouts } from '../../lib/kubernetes/resources.ts';
+import { replicaSetSchema } from '../../lib/workloads/deployment/schemas.ts';
 import { keepsGrace } from '../harness/grace.ts';
 import { breachesIn } from '../harness/promises.ts';
 import type { Entry } from './model/store.ts';
@@ -20,9 +21,22 @@ function excuseFor(entry: Entry, history: readonly Entry[]): string | undefined 
   const { by, readAt = Infinity } = entry.cause;
   if (by === 'user') return "the user's own write";
   if (by === 'scaling') return 'Kubernetes followed a new replica count';
+  if (wasUnreported(entry, history)) return 'the pod turned Ready after its ReplicaSet last reported';
   // No write can be conditional on another object, so a change that comes after the last look is seen next time.
   const isOvertaken = history.slice(readAt, Number(entry.object.metadata.resourceVersion)).some(isNewWish);
   return isOvertaken ? 'the user changed course while the write was on its way' : undefined;
+}
+
+/** The write that removed a pod left room for every pod that the ReplicaSet, at the version it named, called Ready. */
+function wasUnreported({ resource, object: { metadata }, cause }: Entry, history: readonly Entry[]): boolean {
+  const uid = resource === pods ? metadata.ownerReferences[0]?.uid : undefined;
+  const write = history.find((entry) => entry.cause === cause && entry.object.metadata.uid === uid);
+  const set = write && replicaSetSchema.parse(write.object);
+  return (
+    set !== undefined &&
+    set.status.readyReplicas <= set.spec.replicas &&
+    set.status.replicas > set.spec.replicas
+  );
 }
 
 function isNewWish({ cause, resource, object, before, isDeleted }: Entry): boolean {

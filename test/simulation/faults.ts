@@ -1,7 +1,7 @@
 /** What can befall each kind of call that a function makes. */
 export const faultKinds = {
   /** A stall comes before the write lands, and may outlast a lease. Death comes just after. */
-  'cluster write': ['stall', 'death', 'lost answer', '409'],
+  'cluster write': ['stall', 'long stall', 'death', 'lost answer', '409'],
   /** It can carry no version, so it is the write that does most harm by being late. */
   create: ['long stall'],
   'AWS write': ['stall', 'death', 'lost answer'],

@@ -1,3 +1,5 @@
+// First, so that every schema gets a compiled parser: a run is mostly parsing.
+import 'zod/compile';
 import { inspect } from 'node:util';
 import { Option, program } from 'commander';
 import * as z from 'zod';

@@ -52,7 +52,10 @@ const action = fc.oneof<{ weight: number; arbitrary: fc.Arbitrary<Action> }[]>(
 );
 
 const faultOn = (on: Occasion, usualCalls: number): fc.Arbitrary<Fault> =>
-  record<Fault>({ on: fc.constant(on), kind: fc.constantFrom(...faultKinds[on]), at: fc.nat(usualCalls) });
+  // A fault is no simpler for striking sooner, and each try costs a whole run.
+  fc.noShrink(
+    record<Fault>({ on: fc.constant(on), kind: fc.constantFrom(...faultKinds[on]), at: fc.nat(usualCalls) }),
+  );
 
 const fault = fc.oneof(
   { weight: 4, arbitrary: faultOn('cluster write', 60) },
@@ -75,9 +78,12 @@ export const scripts = fc.noBias(
       { maxSurge: '100%', maxUnavailable: 0 },
     ),
     steps,
-    actions: fc.array(record({ afterMs: fc.oneof(fc.nat(500), fc.nat(4000), fc.nat(15_000)), action }), {
-      maxLength: 6,
-    }),
+    actions: fc.array(
+      record({ afterMs: fc.noShrink(fc.oneof(fc.nat(500), fc.nat(4000), fc.nat(15_000))), action }),
+      {
+        maxLength: 6,
+      },
+    ),
     faults: fc.array(fault, { maxLength: 30, size: 'max' }),
     timing: fc.noShrink(fc.nat()),
   }),

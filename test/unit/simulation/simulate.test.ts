@@ -1,3 +1,5 @@
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import type { Safeguard } from '../../simulation/faults.ts';
 import { scriptOf, shrink } from '../../simulation/seeds.ts';
@@ -18,14 +20,16 @@ async function firstFailure(
   return undefined;
 }
 
-// To see a failing seed shrunk and traced: npm run simulate -- --from SEED
-
-test('under faults every promise holds and every release settles', async () => {
-  expect(await firstFailure(1, 40)).toBeUndefined();
-});
-
-test('without the lease every promise still holds', async () => {
-  expect(await firstFailure(41, 10, 'lease')).toBeUndefined();
+test.for([
+  { how: 'under faults', seeds: 200, flags: [] },
+  { how: 'without the lease', seeds: 30, flags: ['--from', '201', '--without', 'lease'] },
+])('$how every promise holds and every release settles', ({ seeds, flags }) => {
+  const main = join(import.meta.dirname, '../../simulation/main.ts');
+  const { stdout } = spawnSync(process.execPath, [main, '--seeds', String(seeds), ...flags], {
+    encoding: 'utf8',
+  });
+  // The output has a failing seed, shrunk and traced.
+  expect(stdout).toMatch(new RegExp(` ${seeds} seeds\\n +0 seeds that failed`));
 });
 
 test('without the grace record, something goes too soon after its route', async () => {

@@ -1,4 +1,5 @@
 import { hasStatus } from '../lib/kubernetes/api-error.ts';
+import { messageOf } from '../lib/message-of.ts';
 import { KruiseInstalledError } from './install/kruise-installed-error.ts';
 import { printable } from './printable.ts';
 
@@ -12,10 +13,4 @@ function withWayOut(error: unknown): string {
     return 'the cluster rejected your credentials; log in again or pass another --context';
   if (hasStatus(error, 403)) return `${error.message}; ask for that permission or pass another --context`;
   return messageOf(error);
-}
-
-export function messageOf(error: unknown): string {
-  // A host with several addresses fails with one error for each, and no message of its own.
-  if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join(', ');
-  return error instanceof Error ? error.message : String(error);
 }

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { parse } from 'yaml';
-import { messageOf } from './describe-failure.ts';
+import { messageOf } from '../lib/message-of.ts';
 
 /**
  * Finds and merges kubeconfig files as kubectl does. The client library's own search lets the last file win,

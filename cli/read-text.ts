@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { messageOf } from './describe-failure.ts';
+import { messageOf } from '../lib/message-of.ts';
 
 const maxMebibytes = 16;
 

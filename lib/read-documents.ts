@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
-import { reasonOf } from './handlers/reason-of.ts';
+import { reasonOf } from './reason-of.ts';
 
 /** The documents of a YAML or JSON file, without the empty ones. */
 export function readDocuments(file: string, maxMiB: number): unknown[] {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { GetQueueUrlCommand, SQSClient } from '@aws-sdk/client-sqs';
 import * as z from 'zod';
 import { AnnotationQueue } from '../../lib/annotations/annotation-queue.ts';
-import { messageOf } from '../describe-failure.ts';
+import { messageOf } from '../../lib/message-of.ts';
 import { readClaim } from '../host/claim-cluster.ts';
 import { socketClientConfig } from '../host/socket-client-config.ts';
 import { shortPathTo } from '../host/state-folder.ts';

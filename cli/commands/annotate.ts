@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { InvalidAnnotationRequestError } from '../../lib/annotations/annotation-queue.ts';
 import { targetOf } from '../../lib/annotations/annotation-request.ts';
+import { messageOf } from '../../lib/message-of.ts';
 import { configuredKinds } from '../annotate/configured-kinds.ts';
 import { type Destination, deployedDestination, localDestination } from '../annotate/destination.ts';
 import { parseChanges } from '../annotate/parse-changes.ts';
 import { parseObject } from '../annotate/parse-object.ts';
-import { messageOf } from '../describe-failure.ts';
 import { defaultStateDir } from '../host/default-state-dir.ts';
 import { printable, printableJson } from '../printable.ts';
 import { loadTarget, type OutputFlags, type TargetFlags } from '../target.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { GetQueueUrlCommand, QueueDoesNotExist, SQSClient } from '@aws-sdk/client-sqs';
 import { deadLettersOf, deployedName, type QueueUrls } from '../../lib/aws/queues.ts';
 import { queueFunctions } from '../../lib/handlers/catalog.ts';
-import { messageOf } from '../describe-failure.ts';
+import { messageOf } from '../../lib/message-of.ts';
 import { socketClientConfig } from '../host/socket-client-config.ts';
 import { shortPathTo } from '../host/state-folder.ts';
 

@@ -1,9 +1,9 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { controllerGroup } from '../../lib/api/marks.ts';
-import { reasonOf } from '../../lib/handlers/reason-of.ts';
 import { ApiError } from '../../lib/kubernetes/api-error.ts';
 import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
 import { pathOf } from '../../lib/kubernetes/resources.ts';
+import { reasonOf } from '../../lib/reason-of.ts';
 import { watched } from '../../lib/release/watched.ts';
 
 const patienceMs = 10_000;

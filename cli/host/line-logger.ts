@@ -4,7 +4,7 @@ import type {
   LogItemExtraInput,
   LogItemMessage,
 } from '@aws-lambda-powertools/logger/types';
-import { reasonOf } from '../../lib/handlers/reason-of.ts';
+import { reasonOf } from '../../lib/reason-of.ts';
 
 const levelNames = new Map<number, string>(
   Object.entries(LogLevelThreshold).map(([name, level]) => [level, name]),

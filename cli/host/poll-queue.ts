@@ -8,7 +8,7 @@ import {
 import type { SQSBatchResponse } from 'aws-lambda';
 import { maxBatchSize } from '../../lib/aws/queues.ts';
 import { pause } from '../../lib/handlers/pause.ts';
-import { reasonOf } from '../../lib/handlers/reason-of.ts';
+import { reasonOf } from '../../lib/reason-of.ts';
 import { invoke, type LocalFunction } from './invoke.ts';
 
 export interface EventSource {

@@ -1,7 +1,7 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { pause } from '../../lib/handlers/pause.ts';
-import { reasonOf } from '../../lib/handlers/reason-of.ts';
 import type { ScheduledEvent } from '../../lib/handlers/scheduled-event.ts';
+import { reasonOf } from '../../lib/reason-of.ts';
 import { invoke, type LocalFunction } from './invoke.ts';
 
 export interface Schedule {

@@ -8,8 +8,8 @@ import {
   LineCounter,
   parseAllDocuments,
 } from 'yaml';
+import { messageOf } from '../../lib/message-of.ts';
 import { asKubectl } from '../as-kubectl.ts';
-import { messageOf } from '../describe-failure.ts';
 import { objectProblems } from './object-problems.ts';
 import { isMap, type Path, type Problem, pathText } from './problem.ts';
 

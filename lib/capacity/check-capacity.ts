@@ -1,5 +1,5 @@
-import { reasonOf } from '../handlers/reason-of.ts';
 import type { KubeClient } from '../kubernetes/kube-client.ts';
+import { reasonOf } from '../reason-of.ts';
 import { type Finding, hasItsPods, nodeFinding, quotaFinding } from './finding.ts';
 import type { Growth } from './growth.ts';
 import { Surveyor } from './surveyor.ts';

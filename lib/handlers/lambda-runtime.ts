@@ -16,8 +16,8 @@ import { connectToCluster } from '../clusters/connect-to-cluster.ts';
 import { type Config, clusterConfig, parseConfig } from '../config/config.ts';
 import { putEvent } from '../events/put-event.ts';
 import { KubeClient } from '../kubernetes/kube-client.ts';
+import { reasonOf } from '../reason-of.ts';
 import { type Count, metricNamespace, metrics } from './metric.ts';
-import { reasonOf } from './reason-of.ts';
 import type { Runtime } from './runtime.ts';
 
 const json = z.string().transform((text, context): unknown => {

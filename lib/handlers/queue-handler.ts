@@ -2,9 +2,9 @@ import type { SQSBatchResponse } from 'aws-lambda';
 import * as z from 'zod';
 import { maxDelaySeconds } from '../aws/queues.ts';
 import { ApiError } from '../kubernetes/api-error.ts';
+import { reasonOf } from '../reason-of.ts';
 import { rolloutMessageSchema } from '../release/rollout-key.ts';
 import { type Handler, type Invocation, lambdaHandler } from './lambda-handler.ts';
-import { reasonOf } from './reason-of.ts';
 import type { Runtime } from './runtime.ts';
 import { UnprocessableError } from './unprocessable-error.ts';
 

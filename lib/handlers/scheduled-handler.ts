@@ -1,7 +1,7 @@
 import { clusterConfig } from '../config/config.ts';
 import type { Claimant } from '../ownership/claim.ts';
+import { reasonOf } from '../reason-of.ts';
 import { type Handler, type Invocation, lambdaHandler } from './lambda-handler.ts';
-import { reasonOf } from './reason-of.ts';
 import type { Runtime } from './runtime.ts';
 import { scheduledEventSchema } from './scheduled-event.ts';
 

@@ -1,8 +1,8 @@
 import { claim, OwnedError } from '../ownership/claim.ts';
+import { reasonOf } from '../reason-of.ts';
 import { watched } from '../release/watched.ts';
 import type { Handler, Invocation } from './lambda-handler.ts';
 import { pause } from './pause.ts';
-import { reasonOf } from './reason-of.ts';
 import type { Runtime } from './runtime.ts';
 import { scheduledHandler, type Visit } from './scheduled-handler.ts';
 import { runWatcher } from './watcher/run-watcher.ts';

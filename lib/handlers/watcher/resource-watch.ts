@@ -2,9 +2,9 @@ import type { Logger } from '@aws-lambda-powertools/logger';
 import * as z from 'zod';
 import { hasStatus } from '../../kubernetes/api-error.ts';
 import type { KubeClient, WatchEvent } from '../../kubernetes/kube-client.ts';
+import { reasonOf } from '../../reason-of.ts';
 import type { Watched } from '../../release/sighting.ts';
 import { pause } from '../pause.ts';
-import { reasonOf } from '../reason-of.ts';
 import type { Outbox } from './outbox.ts';
 import { type Id, idOf, type Seen, type WatchIndex } from './watch-index.ts';
 

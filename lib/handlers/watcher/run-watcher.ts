@@ -1,8 +1,8 @@
 import { type Checkpoints, openCheckpoints } from '../../aws/checkpoints.ts';
+import { reasonOf } from '../../reason-of.ts';
 import type { Watched } from '../../release/sighting.ts';
 import type { Invocation } from '../lambda-handler.ts';
 import { pause } from '../pause.ts';
-import { reasonOf } from '../reason-of.ts';
 import { Outbox } from './outbox.ts';
 import { ResourceWatch, type WatchContext } from './resource-watch.ts';
 import { WatchIndex } from './watch-index.ts';

@@ -8,8 +8,8 @@ import { mistakeInKey, orderKey } from '../../../lib/annotations/annotation-key.
 import { requestTime } from '../../../lib/annotations/request-time.ts';
 import { stampKeys } from '../../../lib/annotations/stamp-of.ts';
 import { labels, saved, wishes } from '../../../lib/api/marks.ts';
-import { reasonOf } from '../../../lib/handlers/reason-of.ts';
 import { AnnotationQueue, annotationRequestSchema, parseConfig } from '../../../lib/index.ts';
+import { reasonOf } from '../../../lib/reason-of.ts';
 import { localAws } from '../aws/local-aws.ts';
 
 const target = { cluster: 'east', apiVersion: 'apps/v1', kind: 'Deployment', namespace: 'shop', name: 'web' };

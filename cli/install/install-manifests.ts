@@ -5,6 +5,7 @@ import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
 import { clientAs } from '../client-as.ts';
 import { addressOf } from './address-of.ts';
 import { checkImpersonation } from './check-cluster.ts';
+import { hasOwnKinds } from './has-own-kinds.ts';
 import { checkLimit, installedLimit, type Limit, pruneLimit } from './namespace-limit.ts';
 import { proveInForce } from './prove-in-force.ts';
 import { refuseKruise } from './refuse-kruise.ts';
@@ -36,6 +37,11 @@ export async function installManifests(
   if (earlier && !stated) {
     throw new Error(
       `this cluster is limited to ${earlier.join(', ')}; pass --config to "stepwell install", to keep that limit or to lift it`,
+    );
+  }
+  if (!stated && (await hasOwnKinds(kube))) {
+    throw new Error(
+      'this cluster has its own annotations.kinds; pass --config to "stepwell install", to keep them or to reset them',
     );
   }
   await using held = new AsyncDisposableStack();

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { definitions } from '../../cli/install/check-cluster.ts';
 import { type Sandbox, startSandbox } from '../../cli/sandbox/start-sandbox.ts';
@@ -137,4 +138,13 @@ it.each(['v1alpha1', 'v1beta1'])('kubectl fills every column through %s', (versi
 
 it('kubectl explains a field', () => {
   expect(kubectl('explain rollout.spec.strategy.canary.steps.pause.duration')).toContain('Seconds to wait');
+});
+
+it('install without --config leaves the annotatable kinds of an earlier one alone', async () => {
+  const config = `${sandbox.kubeconfig}-stepwell.yaml`;
+  const kinds = [{ apiVersion: 'batch/v1', kind: 'Job', plural: 'jobs' }];
+  writeFileSync(config, JSON.stringify({ clusters: [{ name: 'test' }], annotations: { kinds } }));
+  expect(await stepwell('install', '--config', config)).toMatchObject({ code: 0 });
+  expect((await stepwell('install')).stderr).toContain('has its own annotations.kinds; pass --config');
+  expect(kubectl('get clusterrole stepwell-annotator -o jsonpath={.rules[*].resources}')).toBe('["jobs"]');
 });

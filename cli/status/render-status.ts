@@ -1,8 +1,8 @@
 import { styleText } from 'node:util';
-import { roundUp } from '../../lib/api/amount.ts';
 import { type Plan, planOf, type Step, type Style } from '../../lib/api/plan.ts';
 import { progressOf } from '../../lib/api/progress.ts';
 import type { Rollout } from '../../lib/api/rollout.ts';
+import { podsAt } from '../../lib/release/batch.ts';
 import { alignColumns } from '../align-columns.ts';
 import { printable } from '../printable.ts';
 
@@ -92,7 +92,7 @@ function stepLines(rollout: Rollout, plan: Plan, paint: Paint): string[] {
   const total = rollout.status?.stepwell?.replicas;
   const rows = plan.steps.map((step, index) => [
     String(index + 1).padStart(String(plan.steps.length).length),
-    ...sizeCells(step, total),
+    ...sizeCells(step, plan, total),
     trafficCell(step, plan),
     pauseCell(step, plan),
   ]);
@@ -120,10 +120,10 @@ function position(rollout: Rollout, { steps }: Plan): { passed: number; activity
   return { passed: currentStepIndex - 1, activity: reason === 'Paused' ? 'paused' : activity };
 }
 
-function sizeCells({ replicas }: Step, total: number | undefined): string[] {
+function sizeCells({ replicas }: Step, plan: Plan, total: number | undefined): string[] {
   const share = typeof replicas === 'string' ? replicas.padStart(4) : '';
   if (share && total === undefined) return [share, ''];
-  return [share, podCount(Math.min(roundUp(replicas, total ?? 0), total || Infinity))];
+  return [share, podCount(podsAt({ replicas }, plan, share ? (total ?? 0) : total || Infinity))];
 }
 
 function podCount(pods: number): string {

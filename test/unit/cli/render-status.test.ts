@@ -41,6 +41,11 @@ Deployment web, partition style
 Step 2 of 3 waits for approval.`);
 });
 
+it('a step short of 100% shows the stable pod that it leaves', () => {
+  const nearlyAll = storedRollout(beta({ steps: [{ replicas: '95%' }, { replicas: '100%' }] }), waiting);
+  expect(renderStatus(nearlyAll)).toContain('95%  9 pods');
+});
+
 it('colour adds nothing but colour', () => {
   const coloured = renderStatus(storedRollout(manifest, waiting), { color: true });
   expect(coloured).not.toBe(render(waiting));

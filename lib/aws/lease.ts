@@ -5,21 +5,26 @@ import { type Expression, itemId, type Table } from './table.ts';
 
 export interface HeldLease {
   readonly held: true;
-  /** True if the Rollout needs another look, as when someone else asked for the lease meanwhile: the dirty mark. */
-  release(): Promise<boolean>;
+  /** `dirty` if someone else asked for it meanwhile, and `lost` if someone has taken it over. */
+  release(): Promise<'clean' | 'dirty' | 'lost'>;
 }
 
 export interface TakenLease {
   readonly held: false;
   readonly holder: string;
   readonly endsAt: number;
-  /** Nobody else has asked this holder for it. */
-  readonly isFirstAsker: boolean;
+  /** The holder for which a relief has been sent. */
+  readonly relieved?: string | undefined;
 }
 
 export const leaseKind = 'lease';
 const leaseMs = 5000;
-const leaseSchema = z.object({ holder: z.string(), endsAt: z.number(), askers: z.number() });
+const leaseSchema = z.object({
+  holder: z.string(),
+  endsAt: z.number(),
+  askers: z.number(),
+  relieved: z.string().optional(),
+});
 
 /** Takes a Rollout's lease, or marks it dirty if it is taken, in one write. */
 export async function takeLease(
@@ -27,37 +32,39 @@ export async function takeLease(
   key: RolloutKey,
   now = Date.now(),
 ): Promise<HeldLease | TakenLease> {
-  const mine = randomUUID();
-  const { holder, endsAt, askers } = leaseSchema.parse(
-    await table.set(idOf(key), {
+  const id = idOf(key);
+  const mine = { holder: randomUUID(), endsAt: now + leaseMs, askers: 1 };
+  const found = leaseSchema.parse(
+    await table.set(id, {
       text: [
         'holder = if_not_exists(holder, :holder)',
         'endsAt = if_not_exists(endsAt, :endsAt)',
         'askers = if_not_exists(askers, :zero) + :one',
       ].join(', '),
-      values: { ':holder': mine, ':endsAt': now + leaseMs, ':zero': 0, ':one': 1 },
+      values: { ':holder': mine.holder, ':endsAt': mine.endsAt, ':zero': 0, ':one': 1 },
     }),
   );
-  if (holder === mine) return heldLease(table, key, mine);
-  if (endsAt > now) return { held: false, holder, endsAt, isFirstAsker: askers === 2 };
-  return (await takeOver(table, key, holder)) ?? takeLease(table, key);
-}
-
-/** Takes the lease from a holder whose time is up. Nothing if that one has released or lost it. */
-export async function takeOver(table: Table, key: RolloutKey, from: string): Promise<HeldLease | undefined> {
-  const mine = { holder: randomUUID(), endsAt: Date.now() + leaseMs, askers: 1 };
-  return (await table.put(idOf(key), mine, heldBy(from))) ? heldLease(table, key, mine.holder) : undefined;
-}
-
-function heldLease(table: Table, key: RolloutKey, holder: string): HeldLease {
+  if (found.holder !== mine.holder) {
+    if (found.endsAt > now) return { ...found, held: false };
+    if (!(await table.put(id, mine, heldBy(found.holder)))) return takeLease(table, key);
+  }
   return {
     held: true,
-    async release(): Promise<boolean> {
-      const released = await table.delete(idOf(key), heldBy(holder));
-      // A holder that has lost the lease may have written late, from what its successor has since outdated.
-      return released === undefined || leaseSchema.parse(released).askers > 1;
+    async release() {
+      const released = await table.delete(id, heldBy(mine.holder));
+      if (!released) return 'lost';
+      return leaseSchema.parse(released).askers > 1 ? 'dirty' : 'clean';
     },
   };
+}
+
+export async function isHeldBy(table: Table, key: RolloutKey, holder: string): Promise<boolean> {
+  return (await table.get(idOf(key)))?.holder === holder;
+}
+
+/** It names the holder, so a note that lands after that one's release misleads nobody. */
+export async function noteRelief(table: Table, key: RolloutKey, holder: string): Promise<void> {
+  await table.set(idOf(key), { text: 'relieved = :holder', values: { ':holder': holder } });
 }
 
 function idOf({ cluster, namespace, name }: RolloutKey): string {

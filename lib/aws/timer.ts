@@ -3,17 +3,22 @@ import type { RolloutKey } from '../release/rollout-key.ts';
 import { maxDelaySeconds, type Queues } from './queues.ts';
 import { itemId, type Table } from './table.ts';
 
+export interface Aws {
+  readonly table: Table;
+  readonly queues: Queues;
+}
+
 const timerSchema = z.object({ dueAt: z.number() }).optional();
 
 /** By this machine's clock a timer's message may come a little early, and must find its record void. */
-const clockSkewMs = 250;
+export const clockSkewMs = 250;
 
 /**
  * Makes sure that verifyBatch is woken at `wakeAt`, rounded up to SQS's whole seconds, or before. Woken too
  * soon, it asks again, which is how a wait outlasts the longest delay.
  */
 export async function armTimer(
-  { table, queues }: { readonly table: Table; readonly queues: Queues },
+  { table, queues }: Aws,
   key: RolloutKey,
   wakeAt: number,
   now = Date.now(),

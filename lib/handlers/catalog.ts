@@ -149,7 +149,7 @@ function mover(name: Mover): QueueFunction {
     // Any mover may find that the next move is another's.
     sendsTo: name === 'verifyBatch' ? [...movers, 'patchAnnotation', 'publishEvent'] : movers,
     items: {
-      lease: ['UpdateItem', 'PutItem', 'DeleteItem'],
+      lease: ['GetItem', 'UpdateItem', 'PutItem', 'DeleteItem'],
       timer: ['GetItem', 'PutItem'],
       grace: name === 'routeTraffic' ? ['GetItem', 'UpdateItem'] : ['GetItem'],
       turn: ['PutItem', 'DeleteItem'],

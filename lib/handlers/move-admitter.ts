@@ -3,7 +3,7 @@ import { armTimer } from '../aws/timer.ts';
 import { inTurn } from '../aws/turn.ts';
 import { clusterConfig } from '../config/config.ts';
 import { rivalOf } from '../ownership/claim.ts';
-import type { RolloutKey } from '../release/rollout-key.ts';
+import { logKeysOf, type RolloutKey } from '../release/rollout-key.ts';
 import type { Invocation } from './lambda-handler.ts';
 import type { Runtime } from './runtime.ts';
 import { UnprocessableError } from './unprocessable-error.ts';
@@ -21,7 +21,7 @@ export function moveAdmitter({ config, owner, isStruggling }: Runtime): AdmitMov
   const ownedAt = new Map<string, number>();
   const crowdedAt = new Map<string, number>();
   return async (key, invocation, move) => {
-    const { cluster, namespace, name } = key;
+    const { cluster, namespace } = key;
     const kube = invocation.kube(cluster);
     if (clusterConfig(config, cluster)?.namespaces?.includes(namespace) === false) {
       throw new UnprocessableError(`cluster "${cluster}" does not list "${namespace}" in its namespaces`);
@@ -30,8 +30,7 @@ export function moveAdmitter({ config, owner, isStruggling }: Runtime): AdmitMov
       if (Date.now() - (ownedAt.get(cluster) ?? 0) > ownershipTrustedMs) {
         const rival = await rivalOf({ kube, owner, cluster });
         // The owner's own sweep finds whatever this message was about.
-        if (rival)
-          return invocation.log.warn(`Left to ${rival}`, { cluster, rollout: `${namespace}/${name}` });
+        if (rival) return invocation.log.warn(`Left to ${rival}`, logKeysOf(key));
         ownedAt.set(cluster, Date.now());
       }
       await move();

@@ -1,11 +1,12 @@
-import { type TakenLease, takeLease, takeOver } from '../aws/lease.ts';
-import { armTimer } from '../aws/timer.ts';
+import { takeLease } from '../aws/lease.ts';
+import { armRelief, relieve } from '../aws/relief.ts';
+import { type Aws, armTimer } from '../aws/timer.ts';
 import type { RolloutKey, RolloutMessage } from '../release/rollout-key.ts';
-import type { Invocation } from './lambda-handler.ts';
 
 export interface Outcome {
   readonly forward?: string | undefined;
   readonly wakeAt?: number | undefined;
+  readonly hasWritten?: boolean;
 }
 
 export interface Chain extends Pick<RolloutMessage, 'hops' | 'relieves'> {
@@ -19,12 +20,13 @@ const coolOffMs = 60_000;
 /** Runs one move under the Rollout's lease, and sends the messages that follow from it. */
 export async function moveRollout(
   key: RolloutKey,
-  aws: Pick<Invocation, 'queues' | 'table'>,
+  aws: Aws,
   move: () => Promise<Outcome>,
   { hops, relieves, onRunaway }: Chain = { hops: 0 },
 ): Promise<void> {
-  const lease = await (relieves ? takeOver(aws.table, key, relieves) : takeLease(aws.table, key));
-  if (!lease?.held) return lease?.isFirstAsker ? sendRelief(aws, key, lease) : undefined;
+  if (relieves) return relieve(aws, key, relieves);
+  const lease = await takeLease(aws.table, key);
+  if (!lease.held) return armRelief(aws, key, lease);
 
   const hop = (queue: string): Promise<void> => {
     const onward = { ...key, hops: hops + 1 };
@@ -32,13 +34,15 @@ export async function moveRollout(
     onRunaway?.();
     return armTimer(aws, key, Date.now() + coolOffMs);
   };
-  const handOn = async ({ forward, wakeAt = Infinity }: Outcome): Promise<void> => {
+  const handOn = async ({ forward, wakeAt = Infinity, hasWritten }: Outcome): Promise<void> => {
     // Released first, or the next function would find the lease taken. That one reads the cluster afresh,
     // so a forward covers the dirty mark. The mark comes from another message, so it starts a new chain.
-    const isDirty = await lease.release();
+    const ending = await lease.release();
     const isDue = wakeAt <= Date.now();
-    if (forward || isDue) await hop(forward ?? 'verifyBatch');
-    else if (isDirty) await aws.queues.send('verifyBatch', [key]);
+    // Its writes may have landed after its successor had finished.
+    const isLate = ending === 'lost' && hasWritten;
+    if (forward || isDue || isLate) await hop(forward ?? 'verifyBatch');
+    else if (ending === 'dirty') await aws.queues.send('verifyBatch', [key]);
     if (!isDue && wakeAt < Infinity) await armTimer(aws, key, wakeAt);
   };
 
@@ -46,14 +50,4 @@ export async function moveRollout(
     await handOn({});
     throw error;
   });
-}
-
-/** The holder acts on the dirty mark. This is for one that dies, and costs the cluster nothing if it does not. */
-function sendRelief(
-  { queues }: Pick<Invocation, 'queues'>,
-  key: RolloutKey,
-  { holder, endsAt }: TakenLease,
-): Promise<void> {
-  const relief = { ...key, relieves: holder };
-  return queues.send('verifyBatch', [relief], Math.max(0, Math.ceil((endsAt - Date.now()) / 1000)));
 }

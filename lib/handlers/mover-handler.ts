@@ -1,5 +1,5 @@
 import type { SQSBatchResponse } from 'aws-lambda';
-import { type RolloutKey, rolloutMessageSchema } from '../release/rollout-key.ts';
+import { logKeysOf, type RolloutKey, rolloutMessageSchema } from '../release/rollout-key.ts';
 import type { Handler, Invocation } from './lambda-handler.ts';
 import { moveAdmitter } from './move-admitter.ts';
 import { maxHops, moveRollout, type Outcome } from './move-rollout.ts';
@@ -19,8 +19,7 @@ export function moverHandler(
     identityOf: ({ cluster, namespace, name, relieves }) => [cluster, namespace, name, relieves],
     handle({ hops, relieves, ...key }, invocation): Promise<void> {
       const onRunaway = (): void => {
-        const keys = { cluster: key.cluster, rollout: `${key.namespace}/${key.name}` };
-        invocation.log.error(`Broke a chain of ${maxHops} messages with no wait in it`, keys);
+        invocation.log.error(`Broke a chain of ${maxHops} messages with no wait in it`, logKeysOf(key));
         runtime.count?.('RunawayChains', key.cluster);
       };
       return admit(key, invocation, () =>

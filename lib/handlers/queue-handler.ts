@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { maxDelaySeconds } from '../aws/queues.ts';
 import { ApiError } from '../kubernetes/api-error.ts';
 import { reasonOf } from '../reason-of.ts';
-import { rolloutMessageSchema } from '../release/rollout-key.ts';
+import { logKeysOf, rolloutMessageSchema } from '../release/rollout-key.ts';
 import { type Handler, type Invocation, lambdaHandler } from './lambda-handler.ts';
 import type { Runtime } from './runtime.ts';
 import { UnprocessableError } from './unprocessable-error.ts';
@@ -83,7 +83,7 @@ async function dispose(
   { queue, redrive }: { queue: string; redrive: Redrive },
   { queues, log, count }: Invocation,
 ): Promise<boolean> {
-  const keys = logKeysOf(record.body);
+  const keys = keysIn(record.body);
   if (keys.cluster) count?.('Failures', keys.cluster);
   const facts = { ...keys, queue, body: record.body.slice(0, 300), reason: reasonOf(error) };
   try {
@@ -102,12 +102,12 @@ async function dispose(
   return false;
 }
 
-function logKeysOf(body: string): { cluster?: string; rollout?: string } {
+function keysIn(body: string): { cluster?: string; rollout?: string } {
   try {
     const message: unknown = JSON.parse(body);
     const key = rolloutMessageSchema.strict().safeParse(message).data;
     const { cluster } = rolloutMessageSchema.pick({ cluster: true }).parse(message);
-    return { cluster, ...(key && { rollout: `${key.namespace}/${key.name}` }) };
+    return key ? logKeysOf(key) : { cluster };
   } catch {
     return {};
   }

@@ -11,6 +11,7 @@ import { rolloutOf } from '../workloads/enrolment.ts';
 import { kindOf, kinds } from '../workloads/kinds.ts';
 import { objectsOf } from '../workloads/objects-of.ts';
 import type { Workload, WorkloadKind } from '../workloads/workload.ts';
+import type { RolloutName } from './rollout-key.ts';
 
 /** A Rollout and the workloads that have to do with it. */
 export interface Workloads {
@@ -26,17 +27,12 @@ export interface Workloads {
   readonly protection: 'proved' | 'assumed' | 'absent' | { readonly refusal: string };
 }
 
-interface Name {
-  readonly namespace: string;
-  readonly name: string;
-}
-
 interface Found {
   readonly kind: WorkloadKind;
   readonly object: KubeObject;
 }
 
-export async function readWorkloads(kube: KubeClient, key: Name, offline = false): Promise<Workloads> {
+export async function readWorkloads(kube: KubeClient, key: RolloutName, offline = false): Promise<Workloads> {
   const { namespace, name } = key;
   const [rollout, batchRelease] = await Promise.all([
     kube.get({ resource: rollouts, namespace, name }, rolloutSchema),
@@ -64,7 +60,11 @@ export async function readWorkloads(kube: KubeClient, key: Name, offline = false
 }
 
 /** A workload of another kind can be enrolled only if the Rollout is gone, or its spec has changed. */
-async function findMarked(kube: KubeClient, { namespace, name }: Name, rollout?: Rollout): Promise<Found[]> {
+async function findMarked(
+  kube: KubeClient,
+  { namespace, name }: RolloutName,
+  rollout?: Rollout,
+): Promise<Found[]> {
   const isObserved = rollout && rollout.status?.observedGeneration === rollout.metadata.generation;
   const named = rollout && kindOf(planOf(rollout).workloadRef);
   const query = { namespace, labelSelector: `${labels.rollout}=${name}` };

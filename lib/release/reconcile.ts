@@ -5,12 +5,13 @@ import { applyWrites } from '../kubernetes/apply-writes.ts';
 import type { KubeClient } from '../kubernetes/kube-client.ts';
 import { objectSchema } from '../kubernetes/object.ts';
 import { rollouts } from '../kubernetes/resources.ts';
-import { refOf } from '../kubernetes/write.ts';
+import { refOf, type Write } from '../kubernetes/write.ts';
 import type { Decision } from './decide.ts';
 import { type Decider, decider, type Measure } from './decider.ts';
 import type { Ending } from './ending.ts';
 import { recheckMs } from './protection.ts';
 import { publish } from './publish.ts';
+import { logKeysOf } from './rollout-key.ts';
 import { readSnapshot, type Snapshot, type Sources } from './snapshot.ts';
 import type { Mover, Notice } from './verdict.ts';
 
@@ -39,13 +40,18 @@ export interface Next {
 const maxPasses = 50;
 
 /** Reads, decides and writes until the next move is another function's or there is only waiting. */
-export async function reconcile(work: Work): Promise<Next> {
+export async function reconcile(work: Work): Promise<Next & { readonly hasWritten: boolean }> {
+  let hasWritten = false;
   let kube = work.kube.remembering();
   const decide = decider(work.measure);
+  const write = (writes: readonly Write[]): Promise<void> => {
+    hasWritten ||= writes.length > 0;
+    return applyWrites(kube, writes);
+  };
   for (let pass = 0; pass < maxPasses; pass++) {
     try {
-      const next = await takePass({ ...work, kube }, work.kube, decide);
-      if (next) return next;
+      const next = await takePass({ ...work, kube }, { fresh: work.kube, decide, write });
+      if (next) return { ...next, hasWritten };
     } catch (error) {
       // What was read has since changed or gone.
       if (!hasStatus(error, 404, 409)) throw error;
@@ -55,7 +61,14 @@ export async function reconcile(work: Work): Promise<Next> {
   throw new Error(`Rollout ${work.key.namespace}/${work.key.name} did not settle in ${maxPasses} passes`);
 }
 
-async function takePass(work: Work, fresh: KubeClient, decide: Decider): Promise<Next | undefined> {
+interface Means {
+  /** It remembers nothing. */
+  readonly fresh: KubeClient;
+  readonly decide: Decider;
+  readonly write: (writes: readonly Write[]) => Promise<void>;
+}
+
+async function takePass(work: Work, { fresh, decide, write }: Means): Promise<Next | undefined> {
   const { kube, graces, mover } = work;
   const snapshot = await readSnapshot(work);
   const decision = await decide(kube, snapshot);
@@ -65,7 +78,7 @@ async function takePass(work: Work, fresh: KubeClient, decide: Decider): Promise
   if (decision.ending) await work.onEnding(decision.ending);
   await work.onMilestones?.(decision.milestones ?? []);
   try {
-    await applyWrites(kube, decision.writes);
+    await write(decision.writes);
   } catch (error) {
     if (!hasStatus(error, 400, 403, 422)) throw error;
     await reportRefusal(work, snapshot, error);
@@ -101,7 +114,7 @@ async function reportRefusal(
   const message = `The cluster refused the next move: ${refusal.message}`;
   // The Rollout is about to be deleted too, which is the way out.
   if (rollout?.status?.message === message || refusal.message.endsWith('it is being terminated')) return;
-  log.warn(message, { cluster: key.cluster, rollout: `${key.namespace}/${key.name}` });
+  log.warn(message, logKeysOf(key));
   if (!rollout) return;
   await kube.patch(refOf(rollouts, rollout.metadata), { status: { message } }, { subresource: 'status' });
 }
@@ -111,7 +124,7 @@ async function announce(
   { rollout }: Snapshot,
   { notices }: Decision,
 ): Promise<void> {
-  const keys = { cluster: key.cluster, rollout: `${key.namespace}/${key.name}` };
+  const keys = logKeysOf(key);
   for (const notice of notices) {
     log.info(notice.message, { ...keys, reason: notice.reason });
     onNotice?.(notice);

@@ -19,3 +19,11 @@ export const rolloutMessageSchema = rolloutKeySchema.extend({
 });
 export type RolloutKey = z.infer<typeof rolloutKeySchema>;
 export type RolloutMessage = z.infer<typeof rolloutMessageSchema>;
+
+/** A Rollout within its cluster. */
+export type RolloutName = Omit<RolloutKey, 'cluster'>;
+
+/** How every log line names a Rollout. */
+export function logKeysOf({ cluster, namespace, name }: RolloutKey): { cluster: string; rollout: string } {
+  return { cluster, rollout: `${namespace}/${name}` };
+}

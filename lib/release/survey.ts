@@ -9,27 +9,23 @@ import { isHeld, rolloutOf } from '../workloads/enrolment.ts';
 import { kinds } from '../workloads/kinds.ts';
 import { objectsOf } from '../workloads/objects-of.ts';
 import { readWorkloads } from './read-workloads.ts';
+import type { RolloutName } from './rollout-key.ts';
 import { isIdle } from './watched.ts';
 
-interface Name {
-  readonly namespace: string;
-  readonly name: string;
-}
-
 /** An object that is marked as one Rollout's. */
-interface Trace extends Name {
+interface Trace extends RolloutName {
   /** Set for an enrolled workload that is not held, which is all that an idle Rollout should have. */
   readonly atRest?: Pick<Metadata, 'uid' | 'generation'> | undefined;
 }
 
 const keyOf = ({ namespace, name }: Pick<Metadata, 'namespace' | 'name'>): string => `${namespace}/${name}`;
-const nameOf = ({ namespace = '', name }: Pick<Metadata, 'namespace' | 'name'>): Name => ({
+const nameOf = ({ namespace = '', name }: Pick<Metadata, 'namespace' | 'name'>): RolloutName => ({
   namespace,
   name,
 });
 
 /** Pages of the Rollouts that need a look, and last those that are gone but have left something behind. */
-export async function* survey(kube: KubeClient, namespace?: string): AsyncGenerator<Name[]> {
+export async function* survey(kube: KubeClient, namespace?: string): AsyncGenerator<RolloutName[]> {
   const traces = await Promise.all(
     [markedWorkloads, madeByReleases].map((find) => Array.fromAsync(find(kube, namespace))),
   );

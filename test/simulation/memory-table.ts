@@ -38,6 +38,11 @@ export class MemoryTable extends Table {
     return this.#instance.write(() => {
       const item = { ...this.#items.get(id) };
       for (const assignment of text.split(/, (?=\w+ =)/)) {
+        const [, plain, value = ''] = /^(\w+) = (:\w+)$/.exec(assignment) ?? [];
+        if (plain) {
+          item[plain] = values[value];
+          continue;
+        }
         const [, field = '', initial = '', added] = parts(
           /^(\w+) = if_not_exists\(\1, (:\w+)\)(?: \+ (:\w+))?$/,
           assignment,

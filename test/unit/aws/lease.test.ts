@@ -1,5 +1,6 @@
 import { assert, expect, test, vi } from 'vitest';
 import { takeLease } from '../../../lib/aws/lease.ts';
+import { Queues } from '../../../lib/aws/queues.ts';
 import { maxHops, moveRollout, type Outcome } from '../../../lib/handlers/move-rollout.ts';
 import { type RolloutMessage, rolloutMessageSchema } from '../../../lib/release/rollout-key.ts';
 import { type LocalAws, localAws } from './local-aws.ts';
@@ -17,11 +18,11 @@ test('one of twenty racers gets the lease, and learns of the others on release',
   const leases = await Promise.all(Array.from({ length: 20 }, () => takeLease(table, key)));
   const held = leases.filter((lease) => lease.held);
   expect(held).toHaveLength(1);
-  expect(await held[0]?.release()).toBe(true);
+  expect(await held[0]?.release()).toBe('dirty');
 
   const next = await takeLease(table, key);
   assert(next.held);
-  expect(await next.release()).toBe(false);
+  expect(await next.release()).toBe('clean');
 });
 
 test('the same Rollout name in two clusters has two leases', async () => {
@@ -36,7 +37,7 @@ test('an overdue lease goes to one successor, and its old holder cannot release 
   const racers = await Promise.all(Array.from({ length: 5 }, () => takeLease(table, key)));
   expect(racers.filter(({ held }) => held)).toHaveLength(1);
   assert(overdue.held);
-  expect(await overdue.release(), 'it may have written late').toBe(true);
+  expect(await overdue.release()).toBe('lost');
   expect((await takeLease(table, key)).held).toBe(false);
 });
 
@@ -45,6 +46,7 @@ test('a message that finds a dead holder is woken when the lease ends', async ()
   await takeLease(aws.table, key, Date.now() - 4000);
   await moveRollout(key, aws, () => expect.unreachable());
   const move = vi.fn(() => Promise.resolve({}));
+  await moveRollout(key, aws, () => expect.unreachable(), await nextMessage(aws));
   await moveRollout(key, aws, move, await nextMessage(aws));
   expect(move).toHaveBeenCalledOnce();
   expect((await takeLease(aws.table, key)).held).toBe(true);
@@ -53,7 +55,7 @@ test('a message that finds a dead holder is woken when the lease ends', async ()
 test('many messages that find a living holder send one wake-up, which then moves nothing', async () => {
   const aws = await localAws();
   const lease = await takeLease(aws.table, key, Date.now() - 3000);
-  await Promise.all([1, 2, 3].map(() => moveRollout(key, aws, () => expect.unreachable())));
+  for (let asker = 0; asker < 3; asker++) await moveRollout(key, aws, () => expect.unreachable());
   assert(lease.held);
   await lease.release();
   await moveRollout(key, aws, () => expect.unreachable(), await nextMessage(aws));
@@ -68,6 +70,27 @@ test.each<[string, () => Outcome, Record<string, number>]>([
   await moveRollout(key, aws, () => takeLease(aws.table, key).then(outcome));
   for (const [queue, count] of Object.entries(expected)) expect(await aws.take(queue)).toHaveLength(count);
 });
+
+test('a wake-up that could not be sent is sent when its message comes again', async () => {
+  const aws = await localAws();
+  await takeLease(aws.table, key);
+  const queues = new Queues(aws.sqs, { verifyBatch: `${aws.urls.verifyBatch}Missing` });
+  await expect(moveRollout(key, { ...aws, queues }, () => expect.unreachable())).rejects.toThrow();
+  await moveRollout(key, aws, () => expect.unreachable());
+  expect(await nextMessage(aws)).toHaveProperty('relieves');
+});
+
+test.each([true, false])(
+  'a holder that was overtaken asks for another look only if it wrote: %s',
+  async (hasWritten) => {
+    const aws = await localAws();
+    await moveRollout(key, aws, async () => {
+      await takeLease(aws.table, key, Date.now() + 6000);
+      return { hasWritten };
+    });
+    expect(await aws.take('verifyBatch')).toHaveLength(Number(hasWritten));
+  },
+);
 
 test('a failed move still releases the lease and passes on the dirty mark', async () => {
   const aws = await localAws();

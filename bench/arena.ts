@@ -1,10 +1,9 @@
 import { EventEmitter, once, setMaxListeners } from 'node:events';
 import { dirname } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import { type Sandbox, startSandbox } from '../cli/sandbox/start-sandbox.ts';
-import { hasStatus } from '../lib/kubernetes/api-error.ts';
 import type { KubeClient, Query, WatchEvent } from '../lib/kubernetes/kube-client.ts';
 import type { Resource } from '../lib/kubernetes/resources.ts';
+import { openWatch } from '../test/harness/open-watch.ts';
 
 /** A fresh sandbox and what runs on it. The first failure of any part ends every call and wait in it. */
 export class Arena implements AsyncDisposable {
@@ -37,7 +36,7 @@ export class Arena implements AsyncDisposable {
   /** Passes on every change from now until the arena ends. */
   async follow(resource: Resource, query: Query, onEvent: (event: WatchEvent) => void): Promise<void> {
     let version = '';
-    let events = await this.#watch(resource, version, query);
+    let events = await openWatch(this.kube, resource, version, query);
     const relay = async (): Promise<never> => {
       for (;;) {
         for await (const event of events) {
@@ -45,22 +44,10 @@ export class Arena implements AsyncDisposable {
           if (event.type !== 'BOOKMARK') onEvent(event);
           this.#events.emit('change');
         }
-        events = await this.#watch(resource, version, query);
+        events = await openWatch(this.kube, resource, version, query);
       }
     };
     relay().catch((error) => this.fail(error));
-  }
-
-  /** The API server answers 429 until its cache of a newly installed kind is ready. */
-  async #watch(resource: Resource, version: string, query: Query): Promise<AsyncGenerator<WatchEvent>> {
-    for (;;) {
-      try {
-        return await this.kube.watch(resource, version, query);
-      } catch (error) {
-        if (!hasStatus(error, 429)) throw error;
-        await delay(100);
-      }
-    }
   }
 
   /** Waits for a condition on what is being followed. */

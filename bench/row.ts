@@ -1,7 +1,7 @@
 import type { Contender } from './contenders/contender.ts';
 import type { TimeLimit } from './time-limit.ts';
 
-export const defaultMinutes = 11.5;
+export const defaultMinutes = 30;
 
 export interface Settings {
   readonly rows: readonly string[];

@@ -2,15 +2,15 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Apps, Timing } from './apps.ts';
 
 const warmUps = 3;
-const warmUpMs = 4000;
-const sampleMs = 8000;
+const warmUpMs = 8000;
+const sampleMs = 30_000;
 /** The last old pods are still being deleted when a release ends. */
 const restMs = 100;
 
-/** Times up to `runs` releases, one after another. Slow ones get fewer runs, and the slowest no warm-up. */
+/** Times up to `runs` releases, one after another. Slow ones get fewer runs. */
 export async function timeReleases(apps: Apps, runs: number): Promise<Timing[]> {
-  const first = await repeat(apps, Math.min(warmUps, runs), warmUpMs);
-  return first[0] && first[0].ms > sampleMs ? first : repeat(apps, runs, sampleMs);
+  await repeat(apps, Math.min(warmUps, runs), warmUpMs);
+  return repeat(apps, runs, sampleMs);
 }
 
 async function repeat(apps: Apps, most: number, budgetMs: number): Promise<Timing[]> {

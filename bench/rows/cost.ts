@@ -25,7 +25,7 @@ const items: readonly { key: keyof Usage; title: string; price: number }[] = [
 export const cost: Row = {
   name: 'cost',
   title: 'Cost of one release',
-  seconds: 60,
+  seconds: 90,
   async *measure(settings, limit) {
     const runs = Math.min(settings.runs, mostRuns);
     await using arena = await Arena.open(limit.signal);

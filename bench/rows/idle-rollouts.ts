@@ -20,7 +20,7 @@ const remainderSchema = z.object({ metadata: z.object({ remainingItemCount: z.nu
 export const idleRollouts: Row = {
   name: 'idle',
   title: 'One release beside idle Rollouts',
-  seconds: 180,
+  seconds: 420,
   async *measure({ idle, runs }, limit) {
     const time = async (apps: Apps): Promise<number> =>
       median((await timeReleases(apps, runs)).map(({ ms }) => ms));

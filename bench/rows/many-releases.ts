@@ -21,9 +21,8 @@ export const manyReleases: Row = {
     let floor: number | undefined;
     const contenders = [plain, stepwell, ...peers];
     for (const [index, contender] of contenders.entries()) {
-      const evenShare = 1 / (contenders.length - index);
-      // Without the floor's time and Stepwell's, the peers' say nothing.
-      const own = limit.share(peers.includes(contender) ? evenShare : Math.max(evenShare, 0.4));
+      // An even share of what is left, so that no peer gets less time than Stepwell had.
+      const own = limit.share(1 / (contenders.length - index));
       yield await trial(contender, own, async (arena) => {
         const options = { prefix: 'app', copies: releases, replicas };
         const apps = await new Apps(arena, contender.dialect, options).create();

@@ -10,7 +10,7 @@ import { trial } from '../trial.ts';
 export const oneRelease: Row = {
   name: 'one',
   title: 'One release',
-  seconds: 220,
+  seconds: 480,
   async *measure({ peers, runs }, limit) {
     yield tableHead('Contender', 'Median', 'Range', 'Pods replaced after', 'Runs', 'Times the floor');
     const contenders = [plain, stepwell, delayedStepwell, ...peers];

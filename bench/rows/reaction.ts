@@ -16,7 +16,7 @@ const warmUps = 2;
 export const reaction: Row = {
   name: 'reaction',
   title: 'Reaction',
-  seconds: 70,
+  seconds: 180,
   async *measure({ runs }, limit) {
     await using arena = await Arena.open(limit.signal);
     await installStepwell(arena);

@@ -30,7 +30,9 @@ test.for([
   const tormenting = torment({ server, stateDir: stage.stateDir, watcher }, over.signal);
   const endings = await Promise.allSettled(stories.map(release));
   over.abort();
-  console.log(`${Math.round((Date.now() - started) / 1000)} s:`, await tormenting);
+  const blows = await tormenting;
+  console.log(`${Math.round((Date.now() - started) / 1000)} s:`, blows);
+  expect.soft(Object.values(blows), 'each kind of blow fell').not.toContain(0);
 
   expect
     .soft(endings.flatMap((ending) => (ending.status === 'rejected' ? [String(ending.reason)] : [])))

@@ -3,6 +3,7 @@ import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
 import { objectSchema } from '../../lib/kubernetes/object.ts';
 import type { Resource } from '../../lib/kubernetes/resources.ts';
 import { type Change, ClusterState, recorded, versionOf } from './cluster-state.ts';
+import { openWatch } from './open-watch.ts';
 
 type Events = AsyncIterable<{ type: string; object: unknown }>;
 
@@ -20,9 +21,9 @@ export class Recorder {
     const client = kube.withSignal(this.#stopping.signal);
     await Promise.all(
       resources.map(async (resource) => {
-        const events = await client.watch(resource, '0', { namespace });
-        const reopen = (version: string): Promise<Events> => client.watch(resource, version, { namespace });
-        this.#follow(resource, events, reopen).catch((error) => {
+        const open = (version: string): Promise<Events> =>
+          openWatch(client, resource, version, { namespace });
+        this.#follow(resource, await open('0'), open).catch((error) => {
           this.#failure = error;
         });
       }),

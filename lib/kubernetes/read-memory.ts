@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import type { Request } from './connection.ts';
 
-const listSchema = z.looseObject({
-  items: z.array(z.looseObject({ metadata: z.looseObject({ name: z.string() }) })),
-});
+const namedSchema = z.looseObject({ metadata: z.looseObject({ name: z.string() }) });
+const listSchema = z.looseObject({ items: z.array(namedSchema) });
 
 /**
  * What one run of a handler has read, kept up to date with its own writes, so that deciding again after a
@@ -20,7 +19,13 @@ export class ReadMemory {
     if (method !== 'PATCH') {
       // Also when it fails: a delete may find that the object has gone.
       this.#forget(method === 'POST' ? path : collectionOf(path));
-      return send();
+      const made = await send();
+      if (method === 'POST')
+        this.#answers.set(
+          `${path}/${encodeURIComponent(namedSchema.parse(made).metadata.name)}`,
+          Promise.resolve(made),
+        );
+      return made;
     }
     const written = await send();
     await this.#replace(objectOf(path), written);

@@ -12,9 +12,10 @@ export function goBack(workload: Workload, moment: Moment): Wait | undefined {
   const steering = steer(goal, moment);
   if (steering || workload.settled({ to: 'stable' })) return steering;
   const keep = goal.split && goal.canary?.[workload.revisionLabel];
+  const isPinned = moment.traffic && pinOf(moment.traffic) !== undefined;
   return {
     message: `Going back to revision ${workload.stableRevision} as fast as its pods become ready`,
-    move: move('resumeStable', workload.pace({ to: 'stable', keep })),
+    move: move('resumeStable', workload.pace({ to: 'stable', keep, isPinned })),
   };
 }
 

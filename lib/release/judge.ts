@@ -73,8 +73,9 @@ function partingOf(
 /** A release whose workload is no longer held has ended, once its routes are restored and its BatchRelease is gone. */
 function ending(moment: Moment, release: Release | undefined, next: Verdict, outcome: Outcome): Verdict {
   const removal = removeBatchRelease(moment);
-  if (!release) return { ...next, move: removal };
   const cleanUp = steer({}, moment) ?? (removal && { message: 'Cleaning up', move: removal });
+  // With no release, whatever there is to clean up was left by a write that landed late.
+  if (!release) return { ...cleanUp, ...next };
   return cleanUp
     ? { phase: phaseBefore[next.phase] ?? 'Progressing', release, ...cleanUp }
     : { ...next, outcome };

@@ -15,7 +15,7 @@ import { canaryLabelsOf, stablePin } from './traffic-goal.ts';
 
 /** All that a decision about one Rollout rests on. */
 export interface Snapshot extends Workloads {
-  /** Absent unless a Rollout with `trafficRoutings` is Healthy or releasing, or has left its marks. */
+  /** Absent unless a Rollout with `trafficRoutings` is Healthy, Disabled or releasing, or has left its marks. */
   readonly traffic: Traffic | undefined;
   readonly grace: Grace | undefined;
   /** Why the new pods are not ready. Read only once they are overdue. */
@@ -57,8 +57,9 @@ async function trafficOf(
 ): Promise<Traffic | undefined> {
   const isIdle = rollout !== undefined && !releaseOf(rollout) && !workload?.held;
   const plan = rollout && planOf(rollout);
+  const isAtRest = rollout?.status?.phase === 'Healthy' || rollout?.status?.phase === 'Disabled';
   // With no canary Service, nothing would show that a split belongs to another Rollout's release.
-  if (isIdle && (rollout.status?.phase !== 'Healthy' || plan?.disableGenerateCanaryService)) return undefined;
+  if (isIdle && (!isAtRest || plan?.disableGenerateCanaryService)) return undefined;
   const routing = plan ? plan.trafficRouting : await findRouting(kube, key.namespace, key.name);
   if (!routing) return undefined;
   const pin = workload && stablePin(workload);

@@ -35,6 +35,8 @@ export type Goal =
       readonly to: 'stable';
       /** A route still leads to the pods with this revision label, so at least one of them stays. */
       readonly keep?: string | undefined;
+      /** Its Service selects only the stable version, so an extra workload's pods hold up no floor. */
+      readonly isPinned?: boolean;
     };
 
 /** One workload as it was read. Every method is pure: changes come back as writes. */

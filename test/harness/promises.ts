@@ -2,7 +2,9 @@ import { labels } from '../../lib/api/marks.ts';
 import { planOf } from '../../lib/api/plan.ts';
 import type { Rollout } from '../../lib/api/rollout.ts';
 import type { KubeObject } from '../../lib/kubernetes/object.ts';
-import { pods, replicaSets } from '../../lib/kubernetes/resources.ts';
+import { pods, replicaSets, services } from '../../lib/kubernetes/resources.ts';
+import { selects } from '../../lib/kubernetes/selector.ts';
+import { serviceSchema } from '../../lib/routing/service.ts';
 import { type Deployment, replicaSetSchema } from '../../lib/workloads/deployment/schemas.ts';
 import { type Change, ClusterState, isReady, versionOf } from './cluster-state.ts';
 import { weightFollowsPods } from './traffic.ts';
@@ -43,11 +45,12 @@ const keepsItsFloor: Promised = ({ resource, object, isDeleted, before, state, d
   if (resource !== pods || !isRemoved || !before || !isReady(before)) return undefined;
   const { replicas } = deployment.spec;
   const surge = own(deployment, 'max-surge', Math.ceil);
-  const ownFloor = replicas - (own(deployment, 'max-unavailable', Math.floor) || (surge ? 0 : 1));
-  // A canary Deployment's pods are extra: they hold up no floor, and may go while any other pod serves.
-  const isExtra = ({ metadata }: Pick<KubeObject, 'metadata'>): boolean => labels.canary in metadata.labels;
-  const floor = isExtra(object) ? Math.min(1, ownFloor) : ownFloor;
-  const ready = state.pods.filter((pod) => isReady(pod) && (isExtra(object) || !isExtra(pod))).length;
+  const floor = replicas - (own(deployment, 'max-unavailable', Math.floor) || (surge ? 0 : 1));
+  // A canary's pod that every Service has left gets no requests, so it is no capacity.
+  const selectors = state.all(services, serviceSchema).map(({ spec }) => ({ matchLabels: spec.selector }));
+  const isIdle = selectors.length > 0 && !selectors.some((it) => selects(it, object.metadata.labels));
+  if (labels.canary in object.metadata.labels && isIdle) return undefined;
+  const ready = state.pods.filter(isReady).length;
   return ready < floor
     ? `removing ${object.metadata.name} left ${ready} Ready pods, below ${floor}`
     : undefined;

@@ -47,17 +47,29 @@ scenario('reverting removes the extra Deployment and touches no stable pod', asy
   expect(story.state.pods.map(({ metadata }) => metadata.name)).toEqual(before);
 });
 
-scenario('a reverted canary stays for as long as no other pod is Ready', async ({ story }) => {
+scenario('a reverted canary stays for as long as the original is below its floor', async ({ story }) => {
   await story.begin({ replicas: 2 }, { style });
+  await story.deploy({ version: 'v2' });
+  await story.pausesAt(1, { v1: 2, v2: 1 });
+  await story.setReady('v1', false, 1);
+  await story.until(({ deployment }) => expect(deployment?.status.readyReplicas).toBe(1));
+  await story.deploy({ version: 'v1' });
+  await story.says('as fast as its pods become ready');
+  await story.hasPods({ v1: 2, v2: 1 }, { v1: 1, v2: 1 });
+  await story.setReady('v1', true);
+  await story.ends('RolledBack', { v1: 2 });
+});
+
+scenario('a canary that holds up the floor does not keep the next version waiting', async ({ story }) => {
+  await story.begin({ replicas: 2 }, { style, steps: ['50%'] });
   await story.deploy({ version: 'v2' });
   await story.pausesAt(1, { v1: 2, v2: 1 });
   await story.setReady('v1', false);
   await story.until(({ deployment }) => expect(deployment?.status.readyReplicas).toBe(0));
-  await story.deploy({ version: 'v1' });
-  await story.says('as fast as its pods become ready');
-  await story.hasPods({ v1: 2, v2: 1 }, { v2: 1 });
-  await story.setReady('v1', true);
-  await story.ends('RolledBack', { v1: 2 });
+  await story.deploy({ version: 'v3' });
+  await story.hasPods({ v1: 2, v2: 1, v3: 1 }, { v2: 1, v3: 1 });
+  await story.setReady('v1', true, 1);
+  await story.hasPods({ v1: 2, v3: 1 }, { v1: 1, v3: 1 });
 });
 
 scenario('a good version replaces a broken canary, from step 1', async ({ story }) => {

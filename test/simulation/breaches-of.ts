@@ -1,4 +1,4 @@
-import { deployments, pods, rollouts } from '../../lib/kubernetes/resources.ts';
+import { deployments, rollouts } from '../../lib/kubernetes/resources.ts';
 import { replicaSetSchema } from '../../lib/workloads/deployment/schemas.ts';
 import { keepsGrace } from '../harness/grace.ts';
 import { breachesIn } from '../harness/promises.ts';
@@ -13,7 +13,9 @@ export interface Breach {
 export function breachesOf(history: readonly Entry[], graceSeconds: number): Breach[] {
   return breachesIn(history, [keepsGrace(graceSeconds * 1000)]).map(({ change, problem }) => ({
     problem: `at version ${change.object.metadata.resourceVersion}, ${problem}`,
-    excuse: excuseFor(change, history),
+    excuse:
+      excuseFor(change, history) ??
+      (problem.includes('Ready pods, below') ? lateReadiness(change, history) : undefined),
   }));
 }
 
@@ -21,22 +23,17 @@ function excuseFor(entry: Entry, history: readonly Entry[]): string | undefined 
   const { by, readAt = Infinity } = entry.cause;
   if (by === 'user') return "the user's own write";
   if (by === 'scaling') return 'Kubernetes followed a new replica count';
-  if (wasUnreported(entry, history)) return 'the pod turned Ready after its ReplicaSet last reported';
   // No write can be conditional on another object, so a change that comes after the last look is seen next time.
   const isOvertaken = history.slice(readAt, Number(entry.object.metadata.resourceVersion)).some(isNewWish);
   return isOvertaken ? 'the user changed course while the write was on its way' : undefined;
 }
 
-/** The write that removed a pod left room for every pod that the ReplicaSet, at the version it named, called Ready. */
-function wasUnreported({ resource, object: { metadata }, cause }: Entry, history: readonly Entry[]): boolean {
-  const uid = resource === pods ? metadata.ownerReferences[0]?.uid : undefined;
-  const write = history.find((entry) => entry.cause === cause && entry.object.metadata.uid === uid);
-  const set = write && replicaSetSchema.parse(write.object);
-  return (
-    set !== undefined &&
-    set.status.readyReplicas <= set.spec.replicas &&
-    set.status.replicas > set.spec.replicas
-  );
+/** The write that removed a pod kept as many as its object, at the version that it named, called Ready. */
+function lateReadiness({ cause }: Entry, history: readonly Entry[]): string | undefined {
+  const write = cause.by === 'stepwell' ? history.find((entry) => entry.cause === cause) : undefined;
+  const sized = write?.isDeleted ? undefined : replicaSetSchema.safeParse(write?.object).data;
+  const keptAll = sized !== undefined && sized.status.readyReplicas <= sized.spec.replicas;
+  return keptAll ? 'the pod turned Ready after its controller last reported' : undefined;
 }
 
 function isNewWish({ cause, resource, object, before, isDeleted }: Entry): boolean {

@@ -16,6 +16,7 @@ export type Action =
   | 'approve'
   | 'reapply'
   | 'delete the Rollout'
+  | 'disable the Rollout'
   | 'purge the queues'
   | 'wipe the table';
 
@@ -48,7 +49,15 @@ const action = fc.oneof<{ weight: number; arbitrary: fc.Arbitrary<Action> }[]>(
   { weight: 4, arbitrary: record({ scale: fc.nat(6) }) },
   { weight: 2, arbitrary: record({ edit: steps }) },
   { weight: 5, arbitrary: fc.constantFrom('approve', 'reapply') },
-  { weight: 3, arbitrary: fc.constantFrom('wipe the table', 'purge the queues', 'delete the Rollout') },
+  {
+    weight: 3,
+    arbitrary: fc.constantFrom(
+      'wipe the table',
+      'purge the queues',
+      'delete the Rollout',
+      'disable the Rollout',
+    ),
+  },
 );
 
 const faultOn = (on: Occasion, usualCalls: number): fc.Arbitrary<Fault> =>

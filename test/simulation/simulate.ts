@@ -69,12 +69,17 @@ async function awaitMoment({ clock, faults }: World, milliseconds: number): Prom
 function perform(action: Action, world: World, script: Script): void {
   if (action === 'approve') world.approve();
   else if (action === 'delete the Rollout') world.deleteRollout();
+  else if (action === 'disable the Rollout') replan(world, { disabled: true });
   else if (action === 'purge the queues') world.functions.broker.purge();
   else if (action === 'wipe the table') world.functions.items.clear();
   else if (action === 'reapply') reapply(world, script);
   else if ('deploy' in action) world.deploy({ version: action.deploy });
   else if ('scale' in action) world.scale(action.scale);
-  else if (world.store.state.rollout()) world.plan(planOf({ ...script, steps: action.edit }));
+  else replan(world, planOf({ ...script, steps: action.edit }));
+}
+
+function replan(world: World, changes: PlanOptions): void {
+  if (world.store.state.rollout()) world.plan(changes);
 }
 
 function reapply(world: World, { isRouted }: Script): void {

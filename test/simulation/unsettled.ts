@@ -8,19 +8,23 @@ import { service } from '../harness/routed.ts';
 import { ingresses } from '../harness/traffic.ts';
 import type { World } from './world.ts';
 
-/** What keeps a run from being over. It may end released, failed, or with its Rollout deleted. */
+/** What keeps a run from being over. It may end released, failed, or with its Rollout deleted or disabled. */
 export function unsettled({ store: { state }, app }: World): string | undefined {
   const rollout = state.rollout();
-  const { labels: own = {}, annotations = {} } = state.deployment?.metadata ?? {};
-  if (!rollout) {
-    const mark = Object.keys({ ...own, ...annotations }).find((key) => key.startsWith('stepwell.dev/'));
-    return mark ? `the Deployment still has ${mark}` : (unrestored(state, app) ?? leftoverIn(state));
-  }
+  if (!rollout || rollout.status?.phase === 'Disabled')
+    return markIn(state) ?? unrestored(state, app) ?? leftoverIn(state);
+  const { annotations = {} } = state.deployment?.metadata ?? {};
   const { phase, message, observedGeneration } = rollout.status ?? {};
   if (observedGeneration !== rollout.metadata.generation) return 'the Rollout has not been seen';
   if (phase === 'Failed' && app.version === 'broken') return leftoverIn(state);
   if (phase !== 'Healthy' || wishes.hold in annotations) return `${phase}: ${message}`;
   return unrestored(state, app) ?? unreleased(state, app) ?? leftoverIn(state);
+}
+
+function markIn({ deployment }: ClusterState): string | undefined {
+  const marks = { ...deployment?.metadata.labels, ...deployment?.metadata.annotations };
+  const mark = Object.keys(marks).find((key) => key.startsWith('stepwell.dev/'));
+  return mark && `the Deployment still has ${mark}`;
 }
 
 function unrestored({ deployment, replicaSets }: ClusterState, app: AppOptions): string | undefined {

@@ -25,16 +25,25 @@ export function currentCanary(original: Deployment, canaries: readonly Deploymen
   return canaries.find(({ metadata }) => metadata.labels[labels.canary] === revision);
 }
 
+export interface CanaryGoal {
+  readonly size: number;
+  /** The Ready pods that the original lacks for its floor. As many of an unwanted canary's stay. */
+  readonly lacking: number;
+}
+
 /** Leaves one canary Deployment, of the current template and at least this size, or none for size 0. */
 export function sizeCanary(
   original: Deployment,
   canaries: readonly Deployment[],
-  size: number,
+  { size, lacking }: CanaryGoal,
   pods: CanaryPods = {},
 ): Write[] {
   const canary = size > 0 ? currentCanary(original, canaries) : undefined;
   const unwanted = canaries.filter((other) => other !== canary);
-  if (unwanted.length > 0) return unwanted.flatMap(retire);
+  const kept = keptOf(unwanted, lacking - (canary ? availableIn(canary) : 0));
+  const shrinking = unwanted.flatMap((other, index) => shrink(other, kept[index] ?? 0));
+  // The room of those that are leaving comes first. Those that must stay hold up nothing.
+  if (shrinking.length > 0 || kept.includes(0)) return shrinking;
   if (!canary) return size > 0 ? [createCanary(original, pods)] : [];
   const replacement = replacementOf(original, canary, pods);
   if (replacement) return [patch(deployments, canary.metadata, replacement)];
@@ -42,10 +51,23 @@ export function sizeCanary(
   return canary.spec.replicas < size ? [scale(canary, size)] : [];
 }
 
-/** Emptied first, so that its pods are gone when it is. */
-function retire(canary: Deployment): Write[] {
-  if (canary.spec.replicas > 0) return [scale(canary, 0)];
-  return canary.status.replicas > 0 ? [] : removeCanaries([canary]);
+function keptOf(canaries: readonly Deployment[], needed: number): number[] {
+  let left = Math.max(0, needed);
+  return canaries.map((canary) => {
+    const kept = Math.min(left, availableIn(canary));
+    left -= kept;
+    return kept;
+  });
+}
+
+function availableIn({ spec, status }: Deployment): number {
+  return Math.min(spec.replicas, status.availableReplicas);
+}
+
+/** Emptied before it is deleted, so that its pods are gone when it is. */
+function shrink(canary: Deployment, size: number): Write[] {
+  if (canary.spec.replicas > size) return [scale(canary, size)];
+  return size > 0 || canary.status.replicas > 0 ? [] : removeCanaries([canary]);
 }
 
 function scale({ metadata }: Deployment, replicas: number): Write {

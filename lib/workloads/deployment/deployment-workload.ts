@@ -166,15 +166,9 @@ export class DeploymentWorkload implements Workload {
   #sizeCanary(goal: Goal): Write[] {
     if (goal.to === 'new' || (goal.to === 'stable' && goal.keep)) return [];
     const step = goal.to === 'step' && goal.style === 'Canary' ? goal : undefined;
-    return sizeCanary(this.#deployment, this.#movable(step !== undefined), step?.canary ?? 0, step);
-  }
-
-  /** A canary's pods are extra, and may be holding the room that the original needs. They stay only as the last. */
-  #movable(keepsCurrent: boolean): readonly Deployment[] {
-    const kept = keepsCurrent ? currentCanary(this.#deployment, this.#canaries) : undefined;
-    const isServed = podsOf(this.#versions.all).ready + (kept?.status.availableReplicas ?? 0) > 0;
-    if (isServed || this.floor === 0) return this.#canaries;
-    return this.#canaries.filter((canary) => canary === kept || canary.status.availableReplicas === 0);
+    const isIdle = goal.to === 'stable' && goal.isPinned;
+    const lacking = isIdle ? 0 : this.floor - podsOf(this.#versions.all).ready;
+    return sizeCanary(this.#deployment, this.#canaries, { size: step?.canary ?? 0, lacking }, step);
   }
 
   #leftovers(): Write[] {

@@ -43,13 +43,16 @@ test.for(
   expect([...problems, ...excuses]).toEqual([]);
 });
 
-test('whichever write stalls while the Rollout is deleted, no ReplicaSet stays pinned', async () => {
+test.for([
+  { action: 'delete the Rollout', isRouted: false },
+  { action: 'disable the Rollout', isRouted: true },
+] as const)('whichever write stalls when users $action, no pin stays', async ({ action, isRouted }) => {
   for (let at = 0; at < 12; at++) {
     const { problems, struck } = await simulate({
       ...script,
       style: 'partition',
-      isRouted: false,
-      actions: [{ afterMs: 30_000, action: 'delete the Rollout' }],
+      isRouted,
+      actions: [{ afterMs: 30_000, action }],
       faults: [{ on: 'cluster write', kind: 'long stall', at }],
     });
     expect({ at, problems, stalls: struck.length }).toEqual({ at, problems: [], stalls: 1 });

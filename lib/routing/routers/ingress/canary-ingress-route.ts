@@ -1,6 +1,6 @@
 import { labels } from '../../../api/marks.ts';
 import { mergePatchBetween } from '../../../kubernetes/merge-patch.ts';
-import { create, patch, refOf, remove, type Write } from '../../../kubernetes/write.ts';
+import { create, ownerReference, patch, refOf, remove, type Write } from '../../../kubernetes/write.ts';
 import type { Route, Split } from '../../router.ts';
 import type { Service } from '../../service.ts';
 import { unclaimed } from '../../unclaimed.ts';
@@ -51,7 +51,7 @@ export function canaryIngressRoute(pair: IngressPair): Route {
     if (leaving) return [];
     if (!split) return ours ? [remove(ingresses, ours.metadata)] : [];
     if (!own || problem(split)) return [];
-    return ours ? update(ours, copyOf(own, split, pair)) : [createBeside(own, name, pair)];
+    return ours ? update(ours, own, copyOf(own, split, pair)) : [createBeside(own, name, pair)];
   };
   return {
     title,
@@ -74,14 +74,21 @@ function createBeside(own: Ingress, name: string, pair: IngressPair): Write {
 }
 
 /** Other controllers and the API server add to the copy, and what they add is left alone. */
-function update({ metadata, spec }: Ingress, copy: Copy): Write[] {
+function update({ metadata, spec }: Ingress, own: Ingress, copy: Copy): Write[] {
   const managed = Object.entries(metadata.annotations).filter(
     ([key]) => isSteering(key) || key in copy.metadata.annotations,
   );
+  // From its first weight on, it must not outlive the user's Ingress.
+  const isAdopted = metadata.ownerReferences.some(({ uid }) => uid === own.metadata.uid);
+  const ownerReferences = isAdopted ? undefined : [ownerReference(ingresses, own.metadata, false)];
   const change = mergePatchBetween(
     { metadata: { labels: metadata.labels, annotations: Object.fromEntries(managed) }, spec },
     {
-      metadata: { ...copy.metadata, labels: { ...metadata.labels, ...copy.metadata.labels } },
+      metadata: {
+        ...copy.metadata,
+        labels: { ...metadata.labels, ...copy.metadata.labels },
+        ownerReferences,
+      },
       spec: { ingressClassName: spec.ingressClassName, ...copy.spec },
     },
   );

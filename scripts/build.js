@@ -1,6 +1,7 @@
 // JavaScript, because `prepare` runs it on whichever Node the installing user has.
 import { spawnSync } from 'node:child_process';
 import { readdir, rm } from 'node:fs/promises';
+import { isBuiltin } from 'node:module';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -9,6 +10,22 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 
 /** @type {import('esbuild').BuildOptions} */
 const shared = { absWorkingDir: root, bundle: true, format: 'esm', platform: 'node', target: 'node24' };
+
+/**
+ * Importing a built-in module runs all its lazy getters: `node:http` alone then loads undici.
+ * @type {import('esbuild').Plugin}
+ */
+const lazyBuiltins = {
+  name: 'lazy-builtins',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^[a-z]/ }, ({ path }) =>
+      isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
+    );
+    onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule('${path}')`,
+    }));
+  },
+};
 
 await rm(join(root, 'dist'), { recursive: true, force: true });
 const functions = await readdir(join(root, 'functions'));
@@ -42,8 +59,7 @@ const builds = Promise.all([
       mainFields: ['module', 'main'],
       minify: true,
       keepNames: true,
-      // The CommonJS packages in an ESM bundle still call require.
-      banner: { js: "import{createRequire}from'node:module';const require=createRequire(import.meta.url);" },
+      plugins: [lazyBuiltins],
     }),
   ),
 ]);

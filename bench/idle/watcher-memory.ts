@@ -8,10 +8,18 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { startLocalQueues } from '../../cli/host/local-queues.ts';
 import { startLocalTable } from '../../cli/host/local-table.ts';
 import { openStateFolder } from '../../cli/host/state-folder.ts';
+import { scheduledFunctions } from '../../lib/handlers/catalog.ts';
 import { leaseNotes, readOwnership } from '../../lib/ownership/owner-lease.ts';
 import { listen } from '../../test/fleet/listen.ts';
 import type { Arena } from '../arena.ts';
 import { bundleCluster, stageBundle } from '../stage-bundle.ts';
+
+const { memoryMiB } = scheduledFunctions.watchCluster;
+/** As Lambda's Node runtime sets them. Node's own follow the machine's memory. */
+const heapLimits = [
+  `--max-semi-space-size=${Math.floor(memoryMiB * 0.05)}`,
+  `--max-old-space-size=${Math.floor(memoryMiB * 0.9)}`,
+];
 
 // JavaScript, because stripping types would add to the memory that is measured.
 const invocation = `
@@ -22,7 +30,7 @@ await handler({ cluster: '${bundleCluster}' }, { getRemainingTimeInMillis: () =>
 /** The peak resident bytes of the deployed watcher, from a cold start until it has listed and watches everything. */
 export async function watcherMemory(arena: Arena): Promise<number> {
   const { cwd, env } = await stageBundle('watch-cluster', arena.folder);
-  const watcher = spawn(process.execPath, ['--input-type=module', '--eval', invocation], {
+  const watcher = spawn(process.execPath, [...heapLimits, '--input-type=module', '--eval', invocation], {
     cwd,
     env: { ...env, ...(await emulateAws(arena)) },
     stdio: ['pipe', 'ignore', 'inherit'],

@@ -7,13 +7,21 @@ import type { Arena } from '../arena.ts';
 import type { FailingProvider } from './failing-provider.ts';
 import { FollowedRollout } from './followed-rollout.ts';
 
-const [namespace, name] = ['checked', 'web'];
+/** Each has a namespace of its name. */
+type Style = 'canary' | 'partition';
+
+const name = 'web';
 const weightKey = 'nginx.ingress.kubernetes.io/canary-weight';
 const restMs = 100;
 
 /** Yields the milliseconds from a provider's failing answer until the route is seen to give the canary nothing. */
-export async function* withdrawals(arena: Arena, provider: FailingProvider): AsyncGenerator<number> {
-  await createRouted(arena, provider.name);
+export async function* withdrawals(
+  arena: Arena,
+  provider: FailingProvider,
+  style: Style,
+): AsyncGenerator<number> {
+  const namespace = style;
+  await createRouted(arena, provider.name, style);
   const rollout = await new FollowedRollout().follow(arena, namespace);
   const reach = (phase: string): Promise<void> => arena.until(() => rollout.now.status?.phase === phase);
   let [weight, failedAt, withdrawnAt] = [0, 0, 0];
@@ -30,26 +38,28 @@ export async function* withdrawals(arena: Arena, provider: FailingProvider): Asy
     await reach('Healthy');
     await delay(restMs);
     [failedAt, withdrawnAt] = [0, 0];
-    await deploy(arena, version);
+    await deploy(arena, style, version);
     await arena.until(() => withdrawnAt > 0);
     if (!failedAt) throw new Error('traffic was withdrawn before any check had failed');
     yield withdrawnAt - failedAt;
     await reach('Failed');
-    await deploy(arena, 0);
+    await deploy(arena, style, 0);
   }
 }
 
-function deploy({ kube }: Arena, version: number): Promise<unknown> {
+function deploy({ kube }: Arena, namespace: string, version: number): Promise<unknown> {
   const manifest = deploymentManifest({ version: `v${version}` });
   return kube.apply({ resource: deployments, namespace, name }, manifest, { fieldManager: 'bench' });
 }
 
-async function createRouted(arena: Arena, provider: string): Promise<void> {
+async function createRouted(arena: Arena, provider: string, style: Style): Promise<void> {
+  const namespace = style;
   const { kube } = arena;
   const metadata = { name };
   const path = { path: '/', pathType: 'Prefix', backend: { service: { name, port: { number: 80 } } } };
   const service = { selector: { app: name }, ports: [{ port: 80 }] };
   const rollout = rolloutManifest({
+    style,
     steps: [{ replicas: '20%', traffic: '20%' }, '100%'],
     strategy: { trafficRoutings: [{ service: name, gracePeriodSeconds: 0, ingress: { name } }] },
     stepwell: { checks: [{ name: 'smoke', provider, initialDelaySeconds: 0, failureLimit: 1, webhook: {} }] },
@@ -60,6 +70,6 @@ async function createRouted(arena: Arena, provider: string): Promise<void> {
     { resource: ingresses, namespace },
     { metadata, spec: { rules: [{ http: { paths: [path] } }] } },
   );
-  await deploy(arena, 0);
+  await deploy(arena, style, 0);
   await kube.create({ resource: rollouts, namespace }, rollout);
 }

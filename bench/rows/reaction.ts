@@ -16,7 +16,7 @@ const warmUps = 2;
 export const reaction: Row = {
   name: 'reaction',
   title: 'Reaction',
-  seconds: 180,
+  seconds: 360,
   async *measure({ runs }, limit) {
     await using arena = await Arena.open(limit.signal);
     await installStepwell(arena);
@@ -24,14 +24,17 @@ export const reaction: Row = {
     await startMeteredHost(arena, { config: await provider.serve(arena) });
     const most = runs * samplesPerRun;
     yield tableHead('Stepwell, on emulators', 'Median', 'p95', 'Slowest', 'Samples');
-    yield tableRow(
-      'Approval to first new pod',
-      ...(await summarize(approvals(arena), most, limit.share(0.3))),
-    );
-    yield tableRow(
-      'Failed check to traffic withdrawn',
-      ...(await summarize(withdrawals(arena, provider), most, limit.share(0.7))),
-    );
+    const sources = Object.entries({
+      'Approval to first new pod': approvals(arena),
+      'Failed check to traffic withdrawn, canary style': withdrawals(arena, provider, 'canary'),
+      'The same in partition style, where two stable pods must start first': withdrawals(
+        arena,
+        provider,
+        'partition',
+      ),
+    });
+    for (const [index, [title, source]] of sources.entries())
+      yield tableRow(title, ...(await summarize(source, most, limit.share(0.9 / (sources.length - index)))));
   },
 };
 

@@ -25,6 +25,8 @@ const listedSchema = z.looseObject({
     resourceVersion: z.string(),
   }),
 });
+/** A page that outlives a minor collection makes V8 grow its heap, so pages are small. */
+const pageSize = '100';
 const retry = { firstMs: 100, longestMs: 5000, absentMs: 15_000 };
 
 /** Lists and watches one resource, through every interruption, until the signal fires. */
@@ -90,7 +92,8 @@ export class ResourceWatch {
     const { kube, index, outbox } = this.#context;
     const listed = new Set<Id>();
     let version = '';
-    for await (const page of kube.pages(this.#watched.resource, listedSchema, this.#watched.query)) {
+    const query = { ...this.#watched.query, limit: pageSize };
+    for await (const page of kube.pages(this.#watched.resource, listedSchema, query)) {
       for (const seen of page.items.flatMap(
         (item) => this.#read(item, item.metadata.resourceVersion) ?? [],
       )) {

@@ -43,6 +43,17 @@ test.for(
   expect([...problems, ...excuses]).toEqual([]);
 });
 
+test("a canary Ingress passes from the canary Service to the user's Ingress as it gets weight", async () => {
+  const { history } = await simulate(script);
+  const copies = history.filter(
+    ({ resource, object }) => resource.kind === 'Ingress' && object.metadata.name === 'web-canary',
+  );
+  expect(copies.slice(0, 2).map(({ object }) => object.metadata.ownerReferences)).toMatchObject([
+    [{ kind: 'Service', name: 'web-canary' }],
+    [{ kind: 'Ingress', name: 'web' }],
+  ]);
+});
+
 test.for([
   { action: 'delete the Rollout', isRouted: false },
   { action: 'disable the Rollout', isRouted: true },

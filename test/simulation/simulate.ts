@@ -51,6 +51,7 @@ async function settle(world: World, seconds: number): Promise<string | undefined
   for (let passed = 0, quiet = 0, seen = 0; passed < patienceSeconds && quiet < seconds; passed++) {
     await world.clock.pass(1000);
     world.approve();
+    world.escapeBrokenStable();
     if (seen !== world.store.version) left = unsettled(world);
     seen = world.store.version;
     quiet = left ? 0 : quiet + 1;

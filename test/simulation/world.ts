@@ -1,5 +1,7 @@
 import { deployments, rollouts, services } from '../../lib/kubernetes/resources.ts';
 import { ownerLease } from '../../lib/ownership/owner-lease.ts';
+import { hashOf } from '../../lib/workloads/deployment/versions.ts';
+import { versionOf } from '../harness/cluster-state.ts';
 import {
   type AppOptions,
   deploymentManifest,
@@ -64,6 +66,17 @@ export class World implements AsyncDisposable {
     const block = status?.blueGreenStatus ? 'blueGreenStatus' : 'canaryStatus';
     if (status?.currentStepState === 'StepPaused')
       this.store.patch(rollout, { status: { [block]: { currentStepState: 'StepReady' } } }, user);
+  }
+
+  /** A version that was released at no replicas may be broken. Steps would wait for it, so its user skips them. */
+  escapeBrokenStable(): void {
+    const { state } = this.store;
+    const status = state.rollout()?.status;
+    const { stableRevision, canaryRevision: revision } =
+      status?.blueGreenStatus ?? status?.canaryStatus ?? {};
+    const stable = state.replicaSets.find((set) => hashOf(set) === stableRevision);
+    if (status?.message?.startsWith('Going back') && stable && versionOf(stable.spec.template) === 'broken')
+      this.store.patch(rollout, { status: { stepwell: { request: { action: 'full', revision } } } }, user);
   }
 
   deleteRollout(): void {

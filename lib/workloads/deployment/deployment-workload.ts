@@ -15,7 +15,7 @@ import { ownFieldsOf } from './own-fields.ts';
 import { sum } from './pace.ts';
 import { isSettled, paceDeployment } from './pace-deployment.ts';
 import { probeAdmission } from './probe-admission.ts';
-import { deflate, fence, unpin } from './replica-set-writes.ts';
+import { deflate, touch, unpin, untouched } from './replica-set-writes.ts';
 import { revisionOf } from './revision-of.ts';
 import { type Deployment, podTemplateHash, type ReplicaSet } from './schemas.ts';
 import { undoDeployment } from './undo-deployment.ts';
@@ -151,7 +151,12 @@ export class DeploymentWorkload implements Workload {
       [wishes.stable]: stable ?? null,
       [kruiseMarks.inProgress]: null,
     };
-    return [...this.#leftovers(), ...fence(this.#versions.all), this.#mark({ annotations })];
+    const leftovers = this.#leftovers();
+    return [
+      ...leftovers,
+      ...untouched(this.#versions, leftovers).flatMap(touch),
+      this.#mark({ annotations }),
+    ];
   }
 
   undo(wasStable: (revision: string) => boolean): Write | undefined {

@@ -2,7 +2,16 @@ import type { Write } from '../../kubernetes/write.ts';
 import type { Goal } from '../workload.ts';
 import { ownFieldsOf } from './own-fields.ts';
 import { pace, type Shares, targetsOf } from './pace.ts';
-import { createReplicaSet, deflate, pinAll, prune, resize, unpin } from './replica-set-writes.ts';
+import {
+  createReplicaSet,
+  deflate,
+  nudge,
+  pinAll,
+  prune,
+  resize,
+  unpin,
+  untouched,
+} from './replica-set-writes.ts';
 import type { Deployment } from './schemas.ts';
 import { hashOf, poolOf, type Versions } from './versions.ts';
 import { isBlueGreen, wishFor } from './wishes.ts';
@@ -20,7 +29,8 @@ export function paceDeployment(deployment: Deployment, versions: Versions, goal:
   const sizes = pace(pools, targetsOf(pools, shares), { ...limits, ceiling });
   const wish = wishFor(deployment, versions, sizes, goal);
   if (sizes.some((size, index) => size !== pools[index]?.size)) {
-    return [...pinAll(deployment, all), ...wish, ...resize(deployment, all, sizes)];
+    const writes = [...pinAll(deployment, all), ...wish, ...resize(deployment, all, sizes)];
+    return [...untouched(versions, writes).map(nudge), ...writes];
   }
 
   const spared = shares.canary > 0 ? current : undefined;

@@ -31,10 +31,11 @@ export function createReplicaSet({ metadata, spec }: Deployment): Write {
   });
 }
 
-/** Pins each ReplicaSet that has pods. Until one knows the Deployment's size, Kubernetes may scale it through a pin. */
+/** Pins each ReplicaSet that has pods. Kubernetes may scale one to a stale pin, or through one that knows an old `replicas`. */
 export function pinAll({ spec }: Deployment, sets: readonly ReplicaSet[]): Write[] {
   const isLoose = (set: ReplicaSet): boolean =>
-    !isPinned(set) || set.metadata.annotations[desiredReplicas] !== String(spec.replicas);
+    set.metadata.labels[labels.pinned] !== String(set.spec.replicas) ||
+    set.metadata.annotations[desiredReplicas] !== String(spec.replicas);
   const total = sum(sets.map((set) => set.spec.replicas));
   return sets
     .filter((set) => set.spec.replicas > 0 && isLoose(set))
@@ -58,23 +59,29 @@ function pin({ metadata }: ReplicaSet, replicas: number, desired: number, total:
   });
 }
 
-function isPinned({ metadata }: ReplicaSet): boolean {
-  return labels.pinned in metadata.labels;
-}
-
 export function unpin(sets: readonly ReplicaSet[]): Write[] {
   return sets.filter(isMarked).map(unmark);
 }
 
-/** Changes the version of each serving ReplicaSet that has no pin, so that a pin still on its way is refused. */
-export function fence(sets: readonly ReplicaSet[]): Write[] {
-  return sets
-    .filter((set) => set.spec.replicas > 0 && !isMarked(set))
-    .flatMap((set) => [nudge(set), unmark(set)]);
+/**
+ * The ReplicaSets that a move could size but these writes leave alone. Their versions must change too, or the rest
+ * of an earlier move, still on its way, could land on top of this one.
+ */
+export function untouched({ all, stable, current }: Versions, writes: readonly Write[]): ReplicaSet[] {
+  return all
+    .filter((set) => set.spec.replicas > 0 || set === stable || set === current)
+    .filter(
+      ({ metadata }) => !writes.some(({ ref }) => ref.resource === replicaSets && ref.name === metadata.name),
+    );
+}
+
+/** Changes the version of a ReplicaSet that has no marks, and leaves none. */
+export function touch(set: ReplicaSet): Write[] {
+  return [nudge(set), unmark(set)];
 }
 
 function isMarked(set: ReplicaSet): boolean {
-  return isPinned(set) || nudged in set.metadata.annotations;
+  return labels.pinned in set.metadata.labels || nudged in set.metadata.annotations;
 }
 
 function unmark({ metadata }: ReplicaSet): Write {

@@ -31,10 +31,10 @@ function obstacleTo(current: Rollout, seen: Rollout): string | undefined {
   if (stepIdentity(current) !== stepIdentity(seen)) return 'the release moved on, so nothing was approved';
   if (!isReleasing(current)) return 'no release is in progress, so there is nothing to approve';
   if (conditionOf(current, 'Progressing').reason === 'Cancelling') return 'the release is being rolled back';
-  const { currentStepIndex = 1, currentStepState = 'starting' } = progressOf(current);
+  const { currentStepIndex = 1, currentStepState } = progressOf(current);
   return currentStepState === 'StepPaused'
     ? undefined
-    : `step ${currentStepIndex} is not waiting for approval (it is ${currentStepState}, not StepPaused)`;
+    : `step ${currentStepIndex} is not waiting for approval; "stepwell status" says what it waits for`;
 }
 
 function stepIdentity(rollout: Rollout): string {

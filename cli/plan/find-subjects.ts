@@ -7,6 +7,7 @@ import { objectSchema } from '../../lib/kubernetes/object.ts';
 import { rollouts } from '../../lib/kubernetes/resources.ts';
 import { kindOf } from '../../lib/workloads/kinds.ts';
 import type { Workload } from '../../lib/workloads/workload.ts';
+import { printable } from '../printable.ts';
 import { readRollout } from '../read-rollout.ts';
 import { asApplied, unstored } from './as-applied.ts';
 import type { Manifest } from './read-manifests.ts';
@@ -54,6 +55,9 @@ export async function findWorkload(source: Source, rollout: Rollout): Promise<Wo
   const manifest = manifestFor(rollout, source);
   const object = manifest ? await asApplied(kube, ref, manifest) : await kube.get(ref, objectSchema);
   if (!object) throw new Error(`${about} not found; pass its manifest with -f, or fix workloadRef`);
+  // Its manifest may be among them, under a mistyped name or kind.
+  if (!manifest && source.manifests.length > 0)
+    console.error(printable(`note: ${about} is in none of the files, so the cluster's is planned`));
   const query = { namespace, labelSelector: `${labels.rollout}=${name}` };
   const workload = await kind.read(kube, object, await kube.list(kind.resource, objectSchema, query));
   if (workload.unfit) throw new Error(`${about} ${workload.unfit}`);

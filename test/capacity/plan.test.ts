@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, inject } from 'vitest';
 import { startCli } from '../api/start-cli.ts';
-import { deploymentManifest } from '../harness/manifests.ts';
+import { deploymentManifest, rolloutManifest } from '../harness/manifests.ts';
 import { scenario } from '../harness/scenario.ts';
 import { setQuota } from './set-quota.ts';
 
@@ -62,3 +62,14 @@ scenario(
     expect(story.state.deployment?.metadata.annotations).not.toHaveProperty(['stepwell.dev/hold']);
   },
 );
+
+scenario("plan says so when the files lack the workload, and it takes the cluster's", async ({ story }) => {
+  await story.begin({ replicas: 1 });
+  const items = [rolloutManifest({}), { ...deploymentManifest({}), metadata: { name: 'wbe' } }];
+  const { stderr } = await plan(
+    story.namespace,
+    '-f',
+    await fileWith(story.namespace, { kind: 'List', items }),
+  );
+  expect(stderr).toContain('Deployment "web" is in none of the files');
+});

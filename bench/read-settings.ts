@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { upTo } from '../test/harness/up-to.ts';
 import { argo } from './contenders/argo.ts';
 import type { Contender } from './contenders/contender.ts';
 import { kruise } from './contenders/kruise.ts';
@@ -32,13 +33,6 @@ export function readSettings(rowNames: readonly string[]): Settings {
   });
   const { rows, minutes, runs, releases, idle } = flags;
   return { rows, minutes, runs, releases, idle, peers };
-}
-
-function upTo(most: number): (text: string) => number {
-  return (text) => {
-    if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from 1 to ${most}.`);
-  };
 }
 
 /** npm runs a script in the package's folder, wherever the user typed the path. */

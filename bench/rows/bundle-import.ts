@@ -33,7 +33,11 @@ export const bundleImport: Row = {
       const medians = imported.map((_, index) => median(times.flatMap((run) => run[index] ?? [])));
       const sizes = await Promise.all(files.map((file) => stat(join(bundles, name, file))));
       const bytes = sizes.reduce((sum, { size }) => sum + size, 0);
-      yield tableRow(name, `${count(bytes / 1000)} kB`, ...medians.map(duration));
+      yield tableRow(
+        name,
+        `${count(bytes / 1000)} kB`,
+        ...[0, 1].map((at) => (medians[at] ? duration(medians[at]) : '')),
+      );
     }
   },
 };

@@ -3,24 +3,29 @@ import 'zod/compile';
 import { inspect } from 'node:util';
 import { Option, program } from 'commander';
 import * as z from 'zod';
+import { upTo } from '../harness/up-to.ts';
 import { safeguards } from './faults.ts';
 import { scriptOf, shrink } from './seeds.ts';
 import { simulate } from './simulate.ts';
 import { traceOf } from './trace-of.ts';
 
-const count = z.coerce.number().int().positive();
 const flags = program
   .name('npm run simulate --')
-  .option('--seeds <count>', 'how many seeds to run', '10000')
-  .option('--from <seed>', 'the first of them', '1')
-  .addOption(new Option('--without <safeguard>', 'run with one safeguard removed').choices(safeguards))
+  .option('--seeds <count>', 'how many seeds to run', upTo(10_000_000), 10_000)
+  .option('--from <seed>', 'the first of them', upTo(2 ** 31 - 1), 1)
+  .addOption(
+    new Option(
+      '--without <safeguard>',
+      'remove one safeguard; a seed should then fail, unless it is the lease',
+    ).choices(safeguards),
+  )
   .option('--keep-going', 'list every failing seed, and shrink none')
   .parse()
   .opts();
 const { seeds, from, without, keepGoing } = z
   .object({
-    seeds: count,
-    from: count,
+    seeds: z.number(),
+    from: z.number(),
     without: z.enum(safeguards).optional(),
     keepGoing: z.boolean().optional(),
   })
@@ -46,7 +51,11 @@ for (let seed = from; seed < from + seeds; seed++) {
   const script = await shrink(seed, without);
   const run = await simulate(script, without);
   const shrunk = inspect(script, { depth: null, breakLength: 110 });
-  console.log([`It shrinks to ${shrunk}`, ...traceOf(run.history), ...run.problems].join('\n'));
+  console.log([`It shrinks to ${shrunk}`, ...traceOf(run.history)].join('\n'));
+  console.log(`The shrunk run fails: ${run.problems.join('; ')}`);
+  console.log(
+    `To repeat: npm run simulate -- --from ${seed} --seeds 1${without ? ` --without ${without}` : ''}`,
+  );
   break;
 }
 for (const name of [...tally.keys()].sort()) console.log(`${String(tally.get(name)).padStart(9)} ${name}`);

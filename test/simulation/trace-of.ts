@@ -8,7 +8,7 @@ import type { Entry } from './model/store.ts';
 const summaries: Record<string, (object: Entry['object']) => string> = {
   Rollout(object) {
     const { phase, currentStepIndex, currentStepState, message } = rolloutSchema.parse(object).status ?? {};
-    return `${phase} ${currentStepIndex} ${currentStepState}: ${message}`;
+    return [phase ?? 'applied', currentStepIndex, currentStepState, message].filter(Boolean).join(' | ');
   },
   Deployment(object) {
     const { metadata, spec } = deploymentSchema.parse(object);
@@ -27,14 +27,15 @@ const summaries: Record<string, (object: Entry['object']) => string> = {
 /** A run's writes, one to a line, without those that change nothing of note. */
 export function traceOf(history: readonly Entry[]): string[] {
   const start = history[0]?.at ?? 0;
-  return history.flatMap(({ resource: { kind }, object, before, isDeleted, at, cause }) => {
+  const lines = history.flatMap(({ resource: { kind }, object, before, isDeleted, at, cause }) => {
     const summaryOf = summaries[kind];
     const summary = isDeleted ? 'deleted' : summaryOf?.(object);
     if (!summaryOf || (before && summary === summaryOf(before) && cause.by !== 'user')) return [];
     const { resourceVersion, name } = object.metadata;
     const time = ((at - start) / 1000).toFixed(3);
     return [
-      `${resourceVersion.padStart(4)} ${time.padStart(8)} ${cause.by.padEnd(10)} ${kind} ${name}: ${summary}`,
+      `${resourceVersion.padStart(7)} ${time.padStart(8)} ${cause.by.padEnd(10)} ${kind} ${name}: ${summary}`,
     ];
   });
+  return ['VERSION  SECONDS BY         OBJECT', ...lines];
 }

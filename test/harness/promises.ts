@@ -20,7 +20,26 @@ export interface Moment extends Change {
 export type Promised = (moment: Moment) => string | undefined;
 
 export function brokenPromises(history: readonly Change[], more: readonly Promised[] = []): string[] {
-  return breachesIn(history, more).map(({ problem }) => problem);
+  return breachesIn(history, more)
+    .filter((breach) => !turnedReadyLate(breach, history))
+    .map(({ problem }) => problem);
+}
+
+/** The write that shrank the pod's ReplicaSet kept every pod that its status called Ready. No writer can know more. */
+export function turnedReadyLate(
+  { change, problem }: { change: Change; problem: string },
+  history: readonly Change[],
+): boolean {
+  if (!problem.includes('Ready pods, below')) return false;
+  const owner = change.object.metadata.ownerReferences[0]?.uid;
+  const states = history
+    .slice(0, history.indexOf(change))
+    .filter(({ object }) => object.metadata.uid === owner)
+    .map(({ object }) => replicaSetSchema.parse(object));
+  const shrunk = states.findLast(
+    ({ spec }, index) => spec.replicas < (states[index - 1]?.spec.replicas ?? 0),
+  );
+  return shrunk !== undefined && shrunk.status.readyReplicas <= shrunk.spec.replicas;
 }
 
 /** Replays a namespace's history. The promises bind while a workload is held. */

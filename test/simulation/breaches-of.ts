@@ -1,7 +1,6 @@
 import { deployments, rollouts } from '../../lib/kubernetes/resources.ts';
-import { replicaSetSchema } from '../../lib/workloads/deployment/schemas.ts';
 import { keepsGrace } from '../harness/grace.ts';
-import { breachesIn } from '../harness/promises.ts';
+import { breachesIn, turnedReadyLate } from '../harness/promises.ts';
 import type { Entry } from './model/store.ts';
 
 export interface Breach {
@@ -15,7 +14,9 @@ export function breachesOf(history: readonly Entry[], graceSeconds: number): Bre
     problem: `at version ${change.object.metadata.resourceVersion}, ${problem}`,
     excuse:
       excuseFor(change, history) ??
-      (problem.includes('Ready pods, below') ? lateReadiness(change, history) : undefined),
+      (turnedReadyLate({ change, problem }, history)
+        ? 'the pod turned Ready after its controller last reported'
+        : undefined),
   }));
 }
 
@@ -26,14 +27,6 @@ function excuseFor(entry: Entry, history: readonly Entry[]): string | undefined 
   // No write can be conditional on another object, so a change that comes after the last look is seen next time.
   const isOvertaken = history.slice(readAt, Number(entry.object.metadata.resourceVersion)).some(isNewWish);
   return isOvertaken ? 'the user changed course while the write was on its way' : undefined;
-}
-
-/** The write that removed a pod kept as many as its object, at the version that it named, called Ready. */
-function lateReadiness({ cause }: Entry, history: readonly Entry[]): string | undefined {
-  const write = cause.by === 'stepwell' ? history.find((entry) => entry.cause === cause) : undefined;
-  const sized = write?.isDeleted ? undefined : replicaSetSchema.safeParse(write?.object).data;
-  const keptAll = sized !== undefined && sized.status.readyReplicas <= sized.spec.replicas;
-  return keptAll ? 'the pod turned Ready after its controller last reported' : undefined;
 }
 
 function isNewWish({ cause, resource, object, before, isDeleted }: Entry): boolean {

@@ -64,12 +64,13 @@ export function pace(pools: readonly Pool[], targets: readonly number[], limits:
 }
 
 /**
- * A ReplicaSet removes its unready pods first. Unready stable pods may only be starting, or waiting for
- * a dependency, so as many stay as would bring the workload back to its floor.
+ * A ReplicaSet removes its unready pods first. Those of the stable version, or of a working one that is still
+ * wanted, may be starting or Ready already, so as many stay as would bring the workload back to its floor.
  */
-function removableUnready(pool: Pool, spare: number): number {
+function removableUnready(pool: Pool & { readonly target: number }, spare: number): number {
   const unready = pool.size - pool.ready;
-  return pool.role === 'stable' ? Math.max(0, unready + Math.min(0, spare)) : unready;
+  const isTrusted = pool.role === 'stable' || (pool.target > 0 && pool.ready > 0);
+  return isTrusted ? Math.max(0, unready + Math.min(0, spare)) : unready;
 }
 
 export function sum(numbers: readonly number[]): number {

@@ -81,3 +81,15 @@ test('a pool that a route leads to keeps its last pod', () => {
   const pools = [pool('stable', 4), { ...pool('canary', 2), routed: true }];
   expect(pace(pools, [4, 0], { floor: 4, ceiling: 6 })).toEqual([4, 1]);
 });
+
+test('after scaling up, surplus new pods that may be Ready by now stay until the stable ones are', () => {
+  const limits = { floor: 10, ceiling: 12 };
+  expect(pace([pool('stable', 6), pool('canary', 4, 2)], [8, 2], limits)).toEqual([8, 4]);
+  expect(pace([pool('stable', 8), pool('canary', 4, 2)], [8, 2], limits)).toEqual([8, 2]);
+});
+
+test('pods of a version that has no Ready pod, or that is leaving, make room at once', () => {
+  const limits = { floor: 10, ceiling: 11 };
+  expect(pace([pool('stable', 6), pool('canary', 4, 0)], [8, 2], limits)).toEqual([8, 2]);
+  expect(pace([pool('stable', 6), pool('canary', 4, 1)], [10, 0], limits)).toEqual([10, 1]);
+});

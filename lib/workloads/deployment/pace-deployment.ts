@@ -5,6 +5,7 @@ import { pace, type Shares, targetsOf } from './pace.ts';
 import {
   createReplicaSet,
   deflate,
+  markEmpty,
   nudge,
   pinAll,
   prune,
@@ -18,7 +19,7 @@ import { isBlueGreen, wishFor } from './wishes.ts';
 
 /** The next writes that bring a held Deployment's own ReplicaSets to the goal. */
 export function paceDeployment(deployment: Deployment, versions: Versions, goal: Goal): Write[] {
-  const { all, current } = versions;
+  const { all, current, stable } = versions;
   const shares = sharesOf(deployment, goal);
   if (shares.canary > 0 && !current) return [createReplicaSet(deployment)];
 
@@ -28,6 +29,8 @@ export function paceDeployment(deployment: Deployment, versions: Versions, goal:
   const ceiling = Math.max(limits.ceiling, shares.canary + shares.rest);
   const sizes = pace(pools, targetsOf(pools, shares), { ...limits, ceiling });
   const wish = wishFor(deployment, versions, sizes, goal);
+  const marks = all.filter((set, index) => set !== stable && sizes[index] !== 0).flatMap(markEmpty);
+  if (marks.length > 0) return marks;
   if (sizes.some((size, index) => size !== pools[index]?.size)) {
     const writes = [...pinAll(deployment, all), ...wish, ...resize(deployment, all, sizes)];
     return [...untouched(versions, writes).map(nudge), ...writes];

@@ -21,7 +21,11 @@ export function createReplicaSet({ metadata, spec }: Deployment): Write {
   const podLabels = { ...spec.template.metadata.labels, ...hash };
   const name = `${metadata.name.slice(0, 240)}-${revision}`;
   return create(refOf(replicaSets, { ...metadata, name }), {
-    metadata: { labels: podLabels, ownerReferences: [ownerReference(deployments, metadata, true)] },
+    metadata: {
+      labels: podLabels,
+      annotations: { [nudged]: 'true' },
+      ownerReferences: [ownerReference(deployments, metadata, true)],
+    },
     spec: {
       replicas: 0,
       minReadySeconds: spec.minReadySeconds,
@@ -29,6 +33,11 @@ export function createReplicaSet({ metadata, spec }: Deployment): Write {
       template: { ...spec.template, metadata: { ...spec.template.metadata, labels: podLabels } },
     },
   });
+}
+
+/** Before it gets pods, so that `untouched` still finds it once the template has changed again. */
+export function markEmpty(set: ReplicaSet): Write[] {
+  return set.spec.replicas > 0 || isMarked(set) ? [] : [nudge(set)];
 }
 
 /** Pins each ReplicaSet that has pods. Kubernetes may scale one to a stale pin, or through one that knows an old `replicas`. */
@@ -67,9 +76,9 @@ export function unpin(sets: readonly ReplicaSet[]): Write[] {
  * The ReplicaSets that a move could size but these writes leave alone. Their versions must change too, or the rest
  * of an earlier move, still on its way, could land on top of this one.
  */
-export function untouched({ all, stable, current }: Versions, writes: readonly Write[]): ReplicaSet[] {
+export function untouched({ all, stable }: Versions, writes: readonly Write[]): ReplicaSet[] {
   return all
-    .filter((set) => set.spec.replicas > 0 || set === stable || set === current)
+    .filter((set) => set.spec.replicas > 0 || set === stable || isMarked(set))
     .filter(
       ({ metadata }) => !writes.some(({ ref }) => ref.resource === replicaSets && ref.name === metadata.name),
     );

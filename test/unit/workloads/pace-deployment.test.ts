@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
 import { labels, saved, wishes } from '../../../lib/api/marks.ts';
+import { replicaSets } from '../../../lib/kubernetes/resources.ts';
+import { patch } from '../../../lib/kubernetes/write.ts';
+import { DeploymentWorkload } from '../../../lib/workloads/deployment/deployment-workload.ts';
 import { paceDeployment } from '../../../lib/workloads/deployment/pace-deployment.ts';
 import {
   deploymentSchema,
@@ -64,4 +67,21 @@ test('a move first changes the version of the ReplicaSet that it does not size, 
     { ref: { name: 'web' } },
     { ref: { name: 'v2' }, body: { spec: { replicas: 2 } } },
   ]);
+});
+
+test('an empty ReplicaSet is marked before it gets pods, so that a hand-back after a revert outdates that write', () => {
+  const [stable, old] = [replicaSet('v1', { size: 2 }), replicaSet('v2', { size: 0 })];
+  const unmarked = { ...old, metadata: { ...old.metadata, labels: { 'pod-template-hash': 'v2' } } };
+  const annotations = { 'stepwell.dev/nudged': 'true' };
+  expect(writesFor({ to: 'new' }, stable, unmarked)).toEqual([
+    patch(replicaSets, old.metadata, { metadata: { annotations } }),
+  ]);
+  expect(writesFor({ to: 'new' }, stable)).toMatchObject([
+    { verb: 'create', body: { metadata: { annotations } } },
+  ]);
+
+  const marked = { ...unmarked, metadata: { ...unmarked.metadata, annotations } };
+  const reverted = { ...deployment, spec: { ...deployment.spec, template: stable.spec.template } };
+  const handBack = new DeploymentWorkload(reverted, [stable, marked], []).handBack('resume');
+  expect(handBack.map(({ ref }) => ref.name)).toEqual(['v1', 'v2', 'web']);
 });

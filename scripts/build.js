@@ -57,8 +57,9 @@ const builds = Promise.all([
       splitting: true,
       // The SDK is bundled too: the runtime's own copy changes without notice, and loads more slowly.
       mainFields: ['module', 'main'],
-      minify: true,
-      keepNames: true,
+      // Names stay for stack traces. `keepNames` would restore them by a call for each function, at each cold start.
+      minifyWhitespace: true,
+      minifySyntax: true,
       plugins: [lazyBuiltins],
     }),
   ),

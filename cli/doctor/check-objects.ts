@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Manifest } from '../../infra/cluster/manifests.ts';
 import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
 import { objectSchema } from '../../lib/kubernetes/object.ts';
-import { pathOf } from '../../lib/kubernetes/resources.ts';
 import { addressOf } from '../install/address-of.ts';
 import { type Finding, reinstall, someOf } from './finding.ts';
 
@@ -20,12 +19,7 @@ async function faultOf(kube: KubeClient, manifest: Manifest): Promise<string[]> 
   const stored = await kube.get(ref, objectSchema);
   if (!stored) return [`${title} is missing`];
   // A dry run fills in the server's defaults, which a comparison with the manifest itself would trip over.
-  const applied = await kube.request({
-    method: 'PATCH',
-    path: `${pathOf(ref)}?dryRun=All&force=true&fieldManager=stepwell`,
-    contentType: 'application/apply-patch+yaml',
-    body: manifest,
-  });
+  const applied = await kube.apply(ref, manifest, { fieldManager: 'stepwell', force: true, dryRun: true });
   const { metadata: _, status: __, ...content } = objectSchema.parse(applied);
   const isSame = Object.entries(content).every(([field, value]) => isDeepStrictEqual(value, stored[field]));
   return isSame ? [] : [`${title} differs from this version's`];

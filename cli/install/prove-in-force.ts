@@ -10,7 +10,6 @@ import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
 import {
   batchReleases,
   deployments,
-  pathOf,
   type Ref,
   type Resource,
   replicaSets,
@@ -95,12 +94,8 @@ function dryRun(
   { namespace, name }: Omit<Ref, 'resource'>,
   spec: object,
 ): Promise<unknown> {
-  return kube.request({
-    method: 'PATCH',
-    path: `${pathOf({ resource, namespace, name })}?dryRun=All&fieldManager=stepwell`,
-    contentType: 'application/apply-patch+yaml',
-    body: { apiVersion: resource.apiVersion, kind: resource.kind, metadata: { name }, spec },
-  });
+  const body = { apiVersion: resource.apiVersion, kind: resource.kind, metadata: { name }, spec };
+  return kube.apply({ resource, namespace, name }, body, { fieldManager: 'stepwell', dryRun: true });
 }
 
 async function refusedBy(policy: string, request: Promise<unknown>): Promise<boolean> {

@@ -143,10 +143,15 @@ export class KubeClient {
   }
 
   /** Server-side apply. */
-  apply(ref: Ref, body: object, options: { fieldManager: string; force?: boolean }): Promise<unknown> {
+  apply(
+    ref: Ref,
+    body: object,
+    options: { fieldManager: string; force?: boolean; dryRun?: boolean },
+  ): Promise<unknown> {
     const query = new URLSearchParams({
       fieldManager: options.fieldManager,
       force: String(options.force ?? false),
+      ...(options.dryRun && { dryRun: 'All' }),
     });
     const path = `${pathOf(ref)}?${query}`;
     return this.request({ method: 'PATCH', path, body, contentType: 'application/apply-patch+yaml' });

@@ -1,7 +1,7 @@
 import type { Write } from '../../kubernetes/write.ts';
 import type { Goal } from '../workload.ts';
 import { ownFieldsOf } from './own-fields.ts';
-import { pace, type Shares, targetsOf } from './pace.ts';
+import { type Pool, pace, type Shares, targetsOf } from './pace.ts';
 import {
   createReplicaSet,
   deflate,
@@ -21,14 +21,16 @@ import { isBlueGreen, wishFor } from './wishes.ts';
 export function paceDeployment(deployment: Deployment, versions: Versions, goal: Goal): Write[] {
   const { all, current, stable } = versions;
   const shares = sharesOf(deployment, goal);
-  if (shares.canary > 0 && !current) return [createReplicaSet(deployment)];
-
+  const isMissing = shares.canary > 0 && !current;
   const { limits, minReadySeconds } = ownFieldsOf(deployment);
   const keep = goal.to === 'stable' ? goal.keep : undefined;
-  const pools = all.map((set) => ({ ...poolOf(set, versions), routed: hashOf(set) === keep }));
+  const pools: Pool[] = all.map((set) => ({ ...poolOf(set, versions), routed: hashOf(set) === keep }));
+  if (isMissing) pools.push({ role: 'canary', size: 0, ready: 0, available: 0, shrinking: false });
   const ceiling = Math.max(limits.ceiling, shares.canary + shares.rest);
   const sizes = pace(pools, targetsOf(pools, shares), { ...limits, ceiling });
   const wish = wishFor(deployment, versions, sizes, goal);
+  // Created last, because Kubernetes answers with a write to the Deployment, which would refuse the wish.
+  if (isMissing) return [...pinAll(deployment, all), ...wish, createReplicaSet(deployment)];
   const marks = all.filter((set, index) => set !== stable && sizes[index] !== 0).flatMap(markEmpty);
   if (marks.length > 0) return marks;
   if (sizes.some((size, index) => size !== pools[index]?.size)) {

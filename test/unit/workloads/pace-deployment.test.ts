@@ -76,9 +76,10 @@ test('an empty ReplicaSet is marked before it gets pods, so that a hand-back aft
   expect(writesFor({ to: 'new' }, stable, unmarked)).toEqual([
     patch(replicaSets, old.metadata, { metadata: { annotations } }),
   ]);
-  expect(writesFor({ to: 'new' }, stable)).toMatchObject([
-    { verb: 'create', body: { metadata: { annotations } } },
-  ]);
+  expect(writesFor({ to: 'new' }, stable).at(-1)).toMatchObject({
+    verb: 'create',
+    body: { metadata: { annotations } },
+  });
 
   const marked = { ...unmarked, metadata: { ...unmarked.metadata, annotations } };
   const reverted = { ...deployment, spec: { ...deployment.spec, template: stable.spec.template } };

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import type { Logger } from '@aws-lambda-powertools/logger';
 import {
   DeleteMessageBatchCommand,
@@ -19,14 +20,28 @@ export interface EventSource {
   readonly log: Logger;
 }
 
+/**
+ * One process gets no more done by handling more messages at once, and would crowd Kubernetes' own controllers out
+ * of the API server. An invocation that has run this long waits for something else, and stops counting.
+ */
+const busy = { messages: 2 * maxBatchSize, ms: 2000 };
+
 /** Plays Lambda's SQS event source mapping until the signal fires and the last invocation has ended. */
 export async function pollQueue(source: EventSource, signal: AbortSignal): Promise<void> {
   const running = new Set<Promise<void>>();
+  const counting = new Map<Message, Promise<unknown>>();
   while (!signal.aborted) {
     const messages = await receive(source, signal);
     if (messages.length === 0) continue;
     const delivery = deliver(source, messages).finally(() => running.delete(delivery));
     running.add(delivery);
+    const counted = Promise.race([delivery, setTimeout(busy.ms, undefined, { ref: false })]);
+    for (const message of messages)
+      counting.set(
+        message,
+        counted.then(() => counting.delete(message)),
+      );
+    while (counting.size >= busy.messages) await Promise.race(counting.values());
     if (running.size >= source.concurrency) await Promise.race(running);
   }
   await Promise.all(running);
@@ -37,7 +52,11 @@ async function receive({ sqs, url, log, target }: EventSource, signal: AbortSign
     QueueUrl: url,
     MaxNumberOfMessages: maxBatchSize,
     WaitTimeSeconds: 20,
-    MessageSystemAttributeNames: ['ApproximateReceiveCount', 'ApproximateFirstReceiveTimestamp'],
+    MessageSystemAttributeNames: [
+      'ApproximateReceiveCount',
+      'ApproximateFirstReceiveTimestamp',
+      'SentTimestamp',
+    ],
   });
   try {
     return (await sqs.send(command, { abortSignal: signal })).Messages ?? [];

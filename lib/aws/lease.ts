@@ -1,74 +1,83 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import type { RolloutKey } from '../release/rollout-key.ts';
-import { type Expression, itemId, type Table } from './table.ts';
+import { rolloutItemId } from './rollout-item.ts';
+import type { Expression, Table } from './table.ts';
+import { clockSkewMs } from './timer.ts';
+
+/** Why a function asks for the lease. */
+export interface Errand {
+  /** It has nothing to do if a look that began after this time has ended in a wait. @default now */
+  readonly since?: number | undefined;
+  /** A timer brings no news, so a holder need not look again for its sake. */
+  readonly isTimer?: boolean;
+}
 
 export interface HeldLease {
-  readonly held: true;
-  /** `dirty` if someone else asked for it meanwhile, and `lost` if someone has taken it over. */
-  release(): Promise<'clean' | 'dirty' | 'lost'>;
+  readonly is: 'held';
+  /** `isWaiting` if the look has left nothing to do. */
+  release(isWaiting: boolean): Promise<Released>;
 }
 
-export interface TakenLease {
-  readonly held: false;
-  readonly holder: string;
-  readonly endsAt: number;
-  /** The holder for which a relief has been sent. */
-  readonly relieved?: string | undefined;
+export interface Released {
+  /** `dirty` if news came meanwhile, and `lost` if someone has taken the lease over. */
+  readonly ending: 'clean' | 'dirty' | 'lost';
+  /** When the Rollout's timer fires. */
+  readonly dueAt?: number | undefined;
 }
 
-export const leaseKind = 'lease';
+export type Lease =
+  | HeldLease
+  | { readonly is: 'taken'; readonly endsAt: number; readonly dueAt?: number | undefined }
+  | { readonly is: 'needless' };
+
 const leaseMs = 5000;
-const leaseSchema = z.object({
-  holder: z.string(),
-  endsAt: z.number(),
-  askers: z.number(),
-  relieved: z.string().optional(),
-});
+
+const countsSchema = z.object({ askers: z.number(), dueAt: z.number().optional() });
+const leaseSchema = countsSchema.extend({ holder: z.string(), endsAt: z.number() });
 
 /** Takes a Rollout's lease, or marks it dirty if it is taken, in one write. */
 export async function takeLease(
   table: Table,
   key: RolloutKey,
+  errand: Errand = {},
   now = Date.now(),
-): Promise<HeldLease | TakenLease> {
-  const id = idOf(key);
-  const mine = { holder: randomUUID(), endsAt: now + leaseMs, askers: 1 };
-  const found = leaseSchema.parse(
-    await table.set(id, {
-      text: [
-        'holder = if_not_exists(holder, :holder)',
-        'endsAt = if_not_exists(endsAt, :endsAt)',
-        'askers = if_not_exists(askers, :zero) + :one',
-      ].join(', '),
-      values: { ':holder': mine.holder, ':endsAt': mine.endsAt, ':zero': 0, ':one': 1 },
-    }),
-  );
-  if (found.holder !== mine.holder) {
-    if (found.endsAt > now) return { ...found, held: false };
-    if (!(await table.put(id, mine, heldBy(found.holder)))) return takeLease(table, key);
+): Promise<Lease> {
+  const id = rolloutItemId(key);
+  const mine = { ':mine': randomUUID(), ':endsAt': now + leaseMs };
+  const asking = {
+    text: [
+      'holder = if_not_exists(holder, :mine)',
+      'endsAt = if_not_exists(endsAt, :endsAt)',
+      'askers = if_not_exists(askers, :zero) + :news',
+    ].join(', '),
+    values: { ...mine, ':zero': 0, ':news': errand.isTimer ? 0 : 1 },
+  };
+  let found = leaseSchema.optional().parse(await table.set(id, asking, { condition: isUnseen(errand, now) }));
+  if (!found) return { is: 'needless' };
+  if (found.holder !== mine[':mine']) {
+    if (found.endsAt > now) return { is: 'taken', endsAt: found.endsAt, dueAt: found.dueAt };
+    const taking = { text: 'holder = :mine, endsAt = :endsAt', values: mine };
+    found = leaseSchema.optional().parse(await table.set(id, taking, { condition: heldBy(found.holder) }));
+    if (!found) return takeLease(table, key, errand);
   }
+  const { holder, askers } = found;
   return {
-    held: true,
-    async release() {
-      const released = await table.delete(id, heldBy(mine.holder));
-      if (!released) return 'lost';
-      return leaseSchema.parse(released).askers > 1 ? 'dirty' : 'clean';
+    is: 'held',
+    async release(isWaiting) {
+      const look = { text: 'lookedAt = :lookedAt', values: { ':lookedAt': isWaiting ? now : 0 } };
+      const left = await table.set(id, look, { condition: heldBy(holder), remove: ['holder', 'endsAt'] });
+      if (!left) return { ending: 'lost' };
+      const { askers: asked, dueAt } = countsSchema.parse(left);
+      return { ending: asked === askers ? 'clean' : 'dirty', dueAt };
     },
   };
 }
 
-export async function isHeldBy(table: Table, key: RolloutKey, holder: string): Promise<boolean> {
-  return (await table.get(idOf(key)))?.holder === holder;
-}
-
-/** It names the holder, so a note that lands after that one's release misleads nobody. */
-export async function noteRelief(table: Table, key: RolloutKey, holder: string): Promise<void> {
-  await table.set(idOf(key), { text: 'relieved = :holder', values: { ':holder': holder } });
-}
-
-function idOf({ cluster, namespace, name }: RolloutKey): string {
-  return itemId(leaseKind, cluster, namespace, name);
+/** A look that lies in the future, as after a clock is set back, has seen nothing. */
+function isUnseen({ since = Infinity }: Errand, now: number): Expression | undefined {
+  const values = { ':from': since + clockSkewMs, ':to': now };
+  return values[':from'] < now ? { text: 'NOT (lookedAt BETWEEN :from AND :to)', values } : undefined;
 }
 
 function heldBy(holder: string): Expression {

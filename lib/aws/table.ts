@@ -16,6 +16,12 @@ export interface Expression {
   readonly values: Item;
 }
 
+export interface SetOptions {
+  readonly condition?: Expression | undefined;
+  /** Fields to remove in the same write. */
+  readonly remove?: readonly string[];
+}
+
 const retentionSeconds = 24 * 60 * 60;
 
 /** The key of an item. Kubernetes names hold no `#`, so a cluster's name may hold anything. */
@@ -55,28 +61,32 @@ export class Table {
     return (await this.#client.send(command, this.#options).catch(unlessUnmet)) !== undefined;
   }
 
-  /** Applies the assignments of a SET clause, creating the item if need be, and returns the result. */
-  async set(id: string, assignments: Expression): Promise<Item | undefined> {
+  /** Applies the assignments of a SET clause, creating the item if need be. Returns it, unless the condition failed. */
+  async set(
+    id: string,
+    assignments: Expression,
+    { condition, remove }: SetOptions = {},
+  ): Promise<Item | undefined> {
     const command = new UpdateCommand({
       TableName: this.#name,
       Key: { id },
-      UpdateExpression: `SET ${assignments.text}, expires = :expires`,
-      ExpressionAttributeValues: { ...assignments.values, ':expires': expiry() },
+      UpdateExpression: `SET ${assignments.text}, expires = :expires${remove ? ` REMOVE ${remove.join(', ')}` : ''}`,
+      ConditionExpression: condition?.text,
+      ExpressionAttributeValues: { ...assignments.values, ...condition?.values, ':expires': expiry() },
       ReturnValues: 'ALL_NEW',
     });
-    return (await this.#client.send(command, this.#options)).Attributes;
+    return (await this.#client.send(command, this.#options).catch(unlessUnmet))?.Attributes;
   }
 
-  /** Returns what was deleted: nothing if the condition did not hold. */
-  async delete(id: string, condition?: Expression): Promise<Item | undefined> {
+  /** Does nothing if the condition does not hold. */
+  async delete(id: string, condition?: Expression): Promise<void> {
     const command = new DeleteCommand({
       TableName: this.#name,
       Key: { id },
       ConditionExpression: condition?.text,
       ExpressionAttributeValues: condition?.values,
-      ReturnValues: 'ALL_OLD',
     });
-    return (await this.#client.send(command, this.#options).catch(unlessUnmet))?.Attributes;
+    await this.#client.send(command, this.#options).catch(unlessUnmet);
   }
 }
 

@@ -108,7 +108,7 @@ export const scheduledFunctions = {
     // Long enough to outlast one successor that fails to start.
     timeoutSeconds: 12 * 60,
     memoryMiB: 256,
-    sendsTo: ['verifyBatch'],
+    sendsTo: ['verifyBatch', 'promoteBatch'],
     items: { checkpoints: ['GetItem', 'PutItem'] },
   },
   sweep: {
@@ -147,10 +147,9 @@ function mover(name: Mover): QueueFunction {
     redrive,
     aws: (config) => [balancerGrant, ...(name === 'verifyBatch' ? providerGrants(config) : [])],
     // Any mover may find that the next move is another's.
-    sendsTo: name === 'verifyBatch' ? [...movers, 'patchAnnotation', 'publishEvent'] : movers,
+    sendsTo: [...movers, 'publishEvent', ...(name === 'verifyBatch' ? ['patchAnnotation'] : [])],
     items: {
-      lease: ['GetItem', 'UpdateItem', 'PutItem', 'DeleteItem'],
-      timer: ['GetItem', 'PutItem'],
+      lease: ['GetItem', 'UpdateItem'],
       grace: name === 'routeTraffic' ? ['GetItem', 'UpdateItem'] : ['GetItem'],
       turn: ['PutItem', 'DeleteItem'],
     },

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { armTimer } from '../aws/timer.ts';
+import { armTimer, readTimer } from '../aws/timer.ts';
 import { inTurn } from '../aws/turn.ts';
 import { clusterConfig } from '../config/config.ts';
 import { rivalOf } from '../ownership/claim.ts';
@@ -17,7 +17,7 @@ const crowdedMs = 1000;
 const deferMs = (): number => randomInt(10_000, 30_000);
 
 /** Runs a move only in a namespace and cluster that are ours, and never at other clusters' expense. */
-export function moveAdmitter({ config, owner, isStruggling }: Runtime): AdmitMove {
+export function moveAdmitter({ config, owner, isStruggling }: Runtime, queue: string): AdmitMove {
   const ownedAt = new Map<string, number>();
   const crowdedAt = new Map<string, number>();
   return async (key, invocation, move) => {
@@ -41,6 +41,7 @@ export function moveAdmitter({ config, owner, isStruggling }: Runtime): AdmitMov
       if (await inTurn(invocation.table, cluster, moveIfOurs)) return;
       crowdedAt.set(cluster, Date.now());
     }
-    await armTimer(invocation, key, Date.now() + deferMs());
+    const dueAt = await readTimer(invocation.table, key);
+    await armTimer(invocation, key, { queue, wakeAt: Date.now() + deferMs(), dueAt });
   };
 }

@@ -1,7 +1,6 @@
-import { takeLease } from '../aws/lease.ts';
-import { armRelief, relieve } from '../aws/relief.ts';
+import { type Errand, takeLease } from '../aws/lease.ts';
 import { type Aws, armTimer } from '../aws/timer.ts';
-import type { RolloutKey, RolloutMessage } from '../release/rollout-key.ts';
+import type { RolloutKey } from '../release/rollout-key.ts';
 
 export interface Outcome {
   readonly forward?: string | undefined;
@@ -9,7 +8,10 @@ export interface Outcome {
   readonly hasWritten?: boolean;
 }
 
-export interface Chain extends Pick<RolloutMessage, 'hops' | 'relieves'> {
+/** The message that asks for the move. */
+export interface Call extends Errand {
+  readonly queue: string;
+  readonly hops?: number;
   readonly onRunaway?: () => void;
 }
 
@@ -22,32 +24,35 @@ export async function moveRollout(
   key: RolloutKey,
   aws: Aws,
   move: () => Promise<Outcome>,
-  { hops, relieves, onRunaway }: Chain = { hops: 0 },
+  { queue, hops = 0, onRunaway, ...errand }: Call,
 ): Promise<void> {
-  if (relieves) return relieve(aws, key, relieves);
-  const lease = await takeLease(aws.table, key);
-  if (!lease.held) return armRelief(aws, key, lease);
+  const lease = await takeLease(aws.table, key, errand);
+  if (lease.is === 'needless') return;
+  // Its holder may have died.
+  if (lease.is === 'taken') return armTimer(aws, key, { queue, wakeAt: lease.endsAt, dueAt: lease.dueAt });
 
-  const hop = (queue: string): Promise<void> => {
+  const hop = (to: string, dueAt: number | undefined): Promise<void> => {
     const onward = { ...key, hops: hops + 1 };
-    if (hops < maxHops) return aws.queues.send(queue, [onward]);
+    if (hops < maxHops) return aws.queues.send(to, [onward]);
     onRunaway?.();
-    return armTimer(aws, key, Date.now() + coolOffMs);
+    return armTimer(aws, key, { queue: to, wakeAt: Date.now() + coolOffMs, dueAt });
   };
-  const handOn = async ({ forward, wakeAt = Infinity, hasWritten }: Outcome): Promise<void> => {
+  const handOn = async (
+    { forward, wakeAt = Infinity, hasWritten }: Outcome,
+    isWaiting = !forward,
+  ): Promise<void> => {
     // Released first, or the next function would find the lease taken. That one reads the cluster afresh,
     // so a forward covers the dirty mark. The mark comes from another message, so it starts a new chain.
-    const ending = await lease.release();
+    const { ending, dueAt } = await lease.release(isWaiting);
     const isDue = wakeAt <= Date.now();
     // Its writes may have landed after its successor had finished.
     const isLate = ending === 'lost' && hasWritten;
-    if (forward || isDue || isLate) await hop(forward ?? 'verifyBatch');
-    else if (ending === 'dirty') await aws.queues.send('verifyBatch', [key]);
-    if (!isDue && wakeAt < Infinity) await armTimer(aws, key, wakeAt);
+    if (forward || isDue || isLate) await hop(forward ?? queue, dueAt);
+    else if (ending === 'dirty') await aws.queues.send(queue, [key]);
+    if (!isDue && wakeAt < Infinity) await armTimer(aws, key, { queue, wakeAt, dueAt });
   };
-
   await move().then(handOn, async (error) => {
-    await handOn({});
+    await handOn({}, false);
     throw error;
   });
 }

@@ -12,19 +12,19 @@ export function moverHandler(
   source: { readonly queue: string; readonly redrive: Redrive },
   move: (key: RolloutKey, invocation: Invocation) => Promise<Outcome>,
 ): Handler<SQSBatchResponse> {
-  const admit = moveAdmitter(runtime);
+  const admit = moveAdmitter(runtime, source.queue);
   return queueHandler(runtime, {
     ...source,
     schema: rolloutMessageSchema,
-    identityOf: ({ cluster, namespace, name, relieves }) => [cluster, namespace, name, relieves],
-    handle({ hops, relieves, ...key }, invocation): Promise<void> {
+    identityOf: ({ cluster, namespace, name, dueAt }) => [cluster, namespace, name, dueAt],
+    handle({ hops, dueAt, ...key }, invocation, sentAt): Promise<void> {
       const onRunaway = (): void => {
         invocation.log.error(`Broke a chain of ${maxHops} messages with no wait in it`, logKeysOf(key));
         runtime.count?.('RunawayChains', key.cluster);
       };
-      return admit(key, invocation, () =>
-        moveRollout(key, invocation, () => move(key, invocation), { hops, relieves, onRunaway }),
-      );
+      const since = sentAt === undefined ? undefined : Math.max(sentAt, dueAt ?? 0);
+      const call = { queue: source.queue, hops, since, isTimer: dueAt !== undefined, onRunaway };
+      return admit(key, invocation, () => moveRollout(key, invocation, () => move(key, invocation), call));
     },
   });
 }

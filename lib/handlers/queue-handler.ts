@@ -21,9 +21,10 @@ export interface Consumer<Message> {
   readonly queue: string;
   readonly redrive: Redrive;
   readonly schema: z.ZodType<Message>;
-  /** Messages of one batch with the same identity are handled once. @default the whole message */
+  /** Of a batch's messages with the same identity, only the latest is handled. @default the whole message */
   readonly identityOf?: (message: Message) => unknown;
-  readonly handle: (message: Message, invocation: Invocation) => Promise<void>;
+  /** `sentAt` is absent for a message that is delivered again: what it asked for may have been half done. */
+  readonly handle: (message: Message, invocation: Invocation, sentAt?: number) => Promise<void>;
 }
 
 const recordSchema = z.object({
@@ -33,6 +34,7 @@ const recordSchema = z.object({
   attributes: z.object({
     ApproximateReceiveCount: z.coerce.number(),
     ApproximateFirstReceiveTimestamp: z.coerce.number().optional(),
+    SentTimestamp: z.coerce.number(),
   }),
 });
 type QueueRecord = z.infer<typeof recordSchema>;
@@ -51,11 +53,11 @@ export function queueHandler<Message>(
       // Should the first of several equal messages fail, its redelivery stands for all of them.
       if (started.has(identity)) return;
       started.add(identity);
-      await consumer.handle(message, invocation);
+      await consumer.handle(message, invocation, sentAtOf(record));
     };
 
     const outcomes = await Promise.all(
-      Records.map((record) =>
+      Records.toSorted(latestFirst).map((record) =>
         handleOnce(record).then(
           () => [],
           async (error) => {
@@ -67,6 +69,14 @@ export function queueHandler<Message>(
     );
     return { batchItemFailures: outcomes.flat() };
   });
+}
+
+function sentAtOf({ attributes }: QueueRecord): number | undefined {
+  return attributes.ApproximateReceiveCount === 1 ? attributes.SentTimestamp : undefined;
+}
+
+function latestFirst(a: QueueRecord, b: QueueRecord): number {
+  return (sentAtOf(b) ?? Number.MAX_VALUE) - (sentAtOf(a) ?? Number.MAX_VALUE);
 }
 
 function parseBody<Message>(body: string, schema: z.ZodType<Message>): Message {

@@ -26,14 +26,17 @@ import {
   move,
   type Notice,
   normal,
+  sooner,
   titleOf,
   type Verdict,
   warning,
 } from './verdict.ts';
 
 export interface Decision {
-  /** Whose writes these are. Absent for a report, which is anyone's and after which there is only waiting. */
-  readonly by?: Mover;
+  /** Whose writes these are. Absent if they are anyone's. */
+  readonly by?: Mover | undefined;
+  /** After them there is only waiting. */
+  readonly waits?: boolean;
   readonly writes: readonly Write[];
   /** Published once the writes are made. */
   readonly notices: readonly Notice[];
@@ -58,7 +61,9 @@ export function decide(snapshot: Snapshot, now: number): Decision {
   if (rollout) return decideFor(rollout, { ...snapshot, now, style: planOf(rollout).style });
   const moment: Moment = { ...snapshot, workload: stray, now, style: 'Partition' };
   const leaving = stray ? letGo(stray, 'abandon', moment) : steer({}, moment);
-  return leaving?.move ? decisionTo(leaving.move) : { writes: [], notices: [], wakeAt: leaving?.wakeAt };
+  return leaving?.move
+    ? decisionTo(leaving.move)
+    : { writes: [], notices: [], waits: true, wakeAt: leaving?.wakeAt };
 }
 
 function isLeaving(rollout: Rollout | undefined): boolean {
@@ -69,7 +74,7 @@ function awaitController(rollout: Rollout | undefined, workload: Workload): Deci
   const message = `Waiting for the controller of ${titleOf(workload)} to see its template`;
   const status = { phase: rollout?.status?.phase ?? 'Initial', message };
   const isSaid = !rollout || rollout.status?.message === message;
-  return { writes: isSaid ? [] : [patch(rollouts, rollout.metadata, { status })], notices: [] };
+  return { writes: isSaid ? [] : [patch(rollouts, rollout.metadata, { status })], notices: [], waits: true };
 }
 
 function decideFor(rollout: Rollout, moment: Moment): Decision {
@@ -83,12 +88,12 @@ function actOn(verdict: Verdict, rollout: Rollout, moment: Moment): Decision {
   const report = change ? [patch(rollouts, rollout.metadata, { status: change })] : [];
 
   if (verdict.release && !hasFinalizer(rollout) && !rollout.metadata.deletionTimestamp) {
-    return { by: 'verifyBatch', writes: [setFinalizer(rollout, true)], notices: [] };
+    return { writes: [setFinalizer(rollout, true)], notices: [] };
   }
   if (stateOf(rollout, status) !== stateOf(rollout, rollout.status) || (change && verdict.outcome)) {
     const ending = verdict.outcome && { rollout, workload: moment.workload, outcome: verdict.outcome };
     const milestones = milestonesOf(verdict, rollout, moment);
-    return { by: 'verifyBatch', writes: report, notices: noticesOf(verdict), ending, milestones };
+    return { by: ending && 'verifyBatch', writes: report, notices: noticesOf(verdict), ending, milestones };
   }
   const next = nextMove(verdict, moment, rollout);
   if (next) return decisionTo({ ...next, writes: [...noteGrace(rollout, next), ...next.writes] });
@@ -105,7 +110,7 @@ function wait(verdict: Verdict, report: readonly Write[], rollout: Rollout, mome
     ...(verdict.retries ?? []),
     ...(hasFinalizer(rollout) && !verdict.release ? [setFinalizer(rollout, false)] : []),
   ];
-  return { writes, notices: [], wakeAt: earliest(verdict.wakeAt, moment.workload?.changesAt) };
+  return { writes, notices: [], waits: true, wakeAt: sooner(verdict, moment.workload?.changesAt) };
 }
 
 /** The part of a status that later decisions rest on, as opposed to what it merely reports. */
@@ -157,8 +162,4 @@ function hasFinalizer({ metadata }: Rollout): boolean {
 function setFinalizer({ metadata }: Rollout, isSet: boolean): Write {
   const others = metadata.finalizers.filter((other) => other !== finalizer);
   return patch(rollouts, metadata, { metadata: { finalizers: isSet ? [...others, finalizer] : others } });
-}
-
-function earliest(...times: (number | undefined)[]): number | undefined {
-  return times.filter((time) => time !== undefined).sort((a, b) => a - b)[0];
 }

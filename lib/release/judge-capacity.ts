@@ -5,7 +5,7 @@ import { batchOf, promotionGoal } from './batch.ts';
 import { noticesOf, storedFinding, subjectOf } from './capacity-report.ts';
 import { recheckMs } from './protection.ts';
 import type { Release } from './release.ts';
-import type { Situation, Verdict } from './verdict.ts';
+import { type Situation, sooner, type Verdict } from './verdict.ts';
 
 /** Pods that are ready sooner than this had room, and their step never pays for a node estimate. */
 const firstEstimateMs = 2000;
@@ -117,10 +117,6 @@ function retrying(verdict: Verdict, { growth: { retries = [] } }: Need, now: num
   return retries.length > 0 ? { retries, wakeAt: sooner(verdict, now + retryMs) } : {};
 }
 
-function sooner({ wakeAt = Infinity }: Verdict, time: number): number {
-  return Math.min(wakeAt, time);
-}
-
 function reporting(verdict: Verdict, release: Release, capacity: Finding | undefined): Verdict {
   const isShort = capacity?.reason === 'NodesShort';
   const dueAt = release.nodesDueAt ? Date.parse(release.nodesDueAt) : undefined;
@@ -129,7 +125,7 @@ function reporting(verdict: Verdict, release: Release, capacity: Finding | undef
     release,
     capacity,
     message: isShort ? `${verdict.message}; it ${capacity.message}` : verdict.message,
-    wakeAt: dueAt ? sooner(verdict, dueAt) : verdict.wakeAt,
+    wakeAt: sooner(verdict, dueAt),
   };
 }
 

@@ -4,7 +4,7 @@ import { countReadings, talliesOf } from './checking.ts';
 import { fail } from './fail.ts';
 import type { Release } from './release.ts';
 import { takeSteps } from './take-steps.ts';
-import type { Notice, Situation, Verdict } from './verdict.ts';
+import { type Notice, type Situation, sooner, type Verdict } from './verdict.ts';
 
 /** Keeps a provider that is slower than its interval from making a chain of messages with no wait in it. */
 const shortestWaitMs = 1000;
@@ -26,7 +26,7 @@ export function judgeChecks(stored: Release, situation: Situation, notices: read
   return {
     ...verdict,
     round: isDue ? { probes, variables: variablesOf(release, situation) } : undefined,
-    wakeAt: Math.min(verdict.wakeAt ?? Infinity, nextAt),
+    wakeAt: sooner(verdict, nextAt),
   };
 }
 

@@ -4,7 +4,7 @@ import { digest } from '../digest.ts';
 import type { Workload } from '../workloads/workload.ts';
 import { subjectOf } from './capacity-report.ts';
 import { fail } from './fail.ts';
-import type { Situation, Verdict } from './verdict.ts';
+import { type Situation, sooner, type Verdict } from './verdict.ts';
 
 /**
  * Fails a release that has waited too long for its next ready pod. As in a Deployment, each pod beyond the most
@@ -27,7 +27,7 @@ export function judgeDeadline(verdict: Verdict, situation: Situation): Verdict {
     const stalled = `${subjectOf(release, situation).toLowerCase()} had no new ready pod for ${seconds}s`;
     return fail(release, `${stalled} (${trouble})`, situation);
   }
-  return { ...verdict, waiting, wakeAt: Math.min(verdict.wakeAt ?? Infinity, dueAt) };
+  return { ...verdict, waiting, wakeAt: sooner(verdict, dueAt) };
 }
 
 export function isOverdue({ status }: Rollout, plan: Plan, workload: Workload, now: number): boolean {

@@ -72,7 +72,8 @@ async function takePass(work: Work, { fresh, decide, write }: Means): Promise<Ne
   const { kube, graces, mover } = work;
   const snapshot = await readSnapshot(work);
   const decision = await decide(kube, snapshot);
-  if (decision.by && decision.by !== mover) return { forward: decision.by };
+  const owner = ownerOf(decision) ?? mover;
+  if (owner !== mover) return { forward: owner };
   const isMove = decision.by !== undefined && decision.by !== 'verifyBatch' && decision.writes.length > 0;
   if (isMove || decision.ending) await confirm(fresh, snapshot);
   if (decision.ending) await work.onEnding(decision.ending);
@@ -86,7 +87,12 @@ async function takePass(work: Work, { fresh, decide, write }: Means): Promise<Ne
   }
   if (decision.startsGrace) await graces.start(decision.startsGrace.key, decision.startsGrace.seconds);
   await announce(work, snapshot, decision);
-  return decision.by ? undefined : { wakeAt: decision.wakeAt };
+  return decision.waits ? { wakeAt: decision.wakeAt } : undefined;
+}
+
+/** Checks that are due come before all but a move. */
+function ownerOf({ by, round }: Decision): Mover | undefined {
+  return by ?? (round && 'verifyBatch');
 }
 
 /**

@@ -14,8 +14,8 @@ export const rolloutKeySchema = z.object({
 export const rolloutMessageSchema = rolloutKeySchema.extend({
   /** How many messages in a row, with no wait between them, led to this one. */
   hops: z.int().min(0).default(0),
-  /** A holder of the lease. The message is needed only if that one has never released it. */
-  relieves: z.string().optional(),
+  /** Set in a timer's message: the time that it was delayed until. */
+  dueAt: z.number().optional(),
 });
 export type RolloutKey = z.infer<typeof rolloutKeySchema>;
 export type RolloutMessage = z.infer<typeof rolloutMessageSchema>;

@@ -13,6 +13,8 @@ export interface Sighting {
   readonly parts: string[];
   /** For a Rollout, the index keys that it follows. */
   readonly follows?: string[];
+  /** For a Rollout, whether a release is under way. */
+  readonly isReleasing?: boolean;
   /** Finding it in a list, as opposed to seeing it change, is no reason to wake anything. */
   readonly settled: boolean;
 }

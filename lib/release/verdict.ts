@@ -104,6 +104,11 @@ export function move(by: Mover, writes: readonly Write[]): Move | undefined {
   return writes.length > 0 ? { by, writes } : undefined;
 }
 
+/** The verdict's time to look again, or `time` if that comes first. */
+export function sooner({ wakeAt }: Verdict, time: number | undefined): number | undefined {
+  return wakeAt === undefined ? time : Math.min(wakeAt, time ?? Infinity);
+}
+
 export function normal(reason: string, message: string): Notice {
   return { type: 'Normal', reason, message };
 }

@@ -59,6 +59,7 @@ function sightRollout(object: unknown): Sighting {
     rollouts: [name],
     parts: [],
     follows: [partOf(kind, workload), ...(settled ? [] : duringRelease)],
+    isReleasing: rollout.status?.phase === 'Progressing',
     settled,
   };
 }

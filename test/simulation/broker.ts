@@ -6,6 +6,7 @@ export interface Letter {
   readonly id: string;
   readonly queue: string;
   readonly body: string;
+  readonly sentAt: number;
   deliveries: number;
   visibleAt: number;
 }
@@ -36,7 +37,14 @@ export class Broker {
     const delays = fault === 'duplicate' ? [0, 0, late()] : [fault === 'delay' ? late() : 0];
     for (const delay of fault === 'loss' ? [] : delays) {
       const id = String(this.#sent++);
-      this.#letters.set(id, { id, queue, body: JSON.stringify(message), deliveries: 0, visibleAt: 0 });
+      this.#letters.set(id, {
+        id,
+        queue,
+        body: JSON.stringify(message),
+        sentAt: Date.now(),
+        deliveries: 0,
+        visibleAt: 0,
+      });
       this.hide(id, delaySeconds + delay);
     }
   }

@@ -60,11 +60,11 @@ export class Functions {
     const idle = this.#idle.get(name) ?? [];
     this.#idle.set(name, idle);
     const { instance, handler } = idle.pop() ?? this.#start(spec.handler);
-    const Records = batch.map(({ id, body, deliveries }) => ({
+    const Records = batch.map(({ id, body, deliveries, sentAt }) => ({
       messageId: id,
       receiptHandle: id,
       body,
-      attributes: { ApproximateReceiveCount: deliveries },
+      attributes: { ApproximateReceiveCount: deliveries, SentTimestamp: sentAt },
     }));
     this.#running.add(instance);
     const { batchItemFailures } = await invoke(
@@ -118,7 +118,7 @@ export class Functions {
       const seen = { ...source.read(object), version: object.metadata.resourceVersion };
       for (const id of index[isDeleted ? 'deleted' : 'changed'](resource.kind, seen)) {
         const key = { cluster, namespace, name: id.slice(namespace.length + 1) };
-        this.broker.send('verifyBatch', key);
+        this.broker.send(index.queueOf(id), key);
       }
     });
   }

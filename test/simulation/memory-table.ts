@@ -1,7 +1,7 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { DynamoDBDocumentClient } from '@aws-sdk/lib-dynamodb';
-import { leaseKind } from '../../lib/aws/lease.ts';
-import { type Expression, type Item, Table } from '../../lib/aws/table.ts';
+import { leaseKind } from '../../lib/aws/rollout-item.ts';
+import { type Expression, type Item, type SetOptions, Table } from '../../lib/aws/table.ts';
 import type { Safeguard } from './faults.ts';
 import type { Instance } from './instance.ts';
 
@@ -30,53 +30,41 @@ export class MemoryTable extends Table {
     return this.#instance.read(() => (isForgotten ? { endsAt: 0 } : this.#items.get(id)));
   }
 
-  override put(id: string, fields: Item, condition?: Expression): Promise<boolean> {
-    return this.#instance.write(() => this.#meets(id, condition) && Boolean(this.#keep(id, fields)));
-  }
-
-  override set(id: string, { text, values }: Expression): Promise<Item | undefined> {
+  override set(
+    id: string,
+    { text, values }: Expression,
+    { condition, remove = [] }: SetOptions = {},
+  ): Promise<Item | undefined> {
     return this.#instance.write(() => {
-      const item = { ...this.#items.get(id) };
-      for (const assignment of text.split(/, (?=\w+ =)/)) {
-        const [, plain, value = ''] = /^(\w+) = (:\w+)$/.exec(assignment) ?? [];
-        if (plain) {
-          item[plain] = values[value];
-          continue;
-        }
-        const [, field = '', initial = '', added] = parts(
-          /^(\w+) = if_not_exists\(\1, (:\w+)\)(?: \+ (:\w+))?$/,
-          assignment,
-        );
-        item[field] ??= values[initial];
-        if (added) item[field] = Number(item[field]) + Number(values[added]);
-      }
-      return this.#keep(id, item);
+      if (!this.#isIgnored(id) && !this.#meets(id, condition)) return undefined;
+      const item: Item = { ...(this.#isIgnored(id) ? { askers: 0 } : this.#items.get(id)) };
+      for (const field of remove) delete item[field];
+      for (const assignment of text.split(/, (?=\w+ =)/)) assign(item, assignment, values);
+      if (!this.#isIgnored(id)) this.#items.set(id, item);
+      return item;
     });
   }
 
-  override delete(id: string, condition?: Expression): Promise<Item | undefined> {
-    return this.#instance.write(() => {
-      if (this.#isIgnored(id)) return { holder: 'anyone', endsAt: 0, askers: 1 };
-      const item = this.#items.get(id);
-      return this.#meets(id, condition) && this.#items.delete(id) ? item : undefined;
-    });
-  }
-
-  #keep(id: string, item: Item): Item {
-    if (!this.#isIgnored(id)) this.#items.set(id, item);
-    return item;
-  }
-
-  /** A lease that is never stored is granted to all who ask, and tells none of them about the others. */
+  /** A lease that is never stored is granted to all who ask. It tells of no other asker, look or timer. */
   #isIgnored(id: string): boolean {
     return this.#without === 'lease' && id.startsWith(`${leaseKind}#`);
   }
 
   #meets(id: string, condition: Expression | undefined): boolean {
     if (!condition) return true;
-    const [, field = '', value = ''] = parts(/^(\w+) = (:\w+)$/, condition.text);
-    return this.#items.get(id)?.[field] === condition.values[value];
+    const form = /^(?:(\w+) = (:\w+)|NOT \((\w+) BETWEEN (:\w+) AND (:\w+)\))$/;
+    const [, equal, value = '', outside = '', from = '', to = ''] = parts(form, condition.text);
+    const [item = {}, { values }] = [this.#items.get(id), condition];
+    if (equal) return item[equal] === values[value];
+    return !(Number(item[outside]) >= Number(values[from]) && Number(item[outside]) <= Number(values[to]));
   }
+}
+
+function assign(item: Item, assignment: string, values: Item): void {
+  const form = /^(\w+) = (?:(:\w+)|if_not_exists\(\1, (:\w+)\)(?: \+ (:\w+))?)$/;
+  const [, field = '', plain, initial = '', added] = parts(form, assignment);
+  item[field] = plain ? values[plain] : (item[field] ?? values[initial]);
+  if (added) item[field] = Number(item[field]) + Number(values[added]);
 }
 
 function parts(form: RegExp, text: string): string[] {

@@ -1,11 +1,12 @@
 import { type Checkpoints, openCheckpoints } from '../../aws/checkpoints.ts';
 import { reasonOf } from '../../reason-of.ts';
+import type { RolloutKey } from '../../release/rollout-key.ts';
 import type { Watched } from '../../release/sighting.ts';
 import type { Invocation } from '../lambda-handler.ts';
 import { pause } from '../pause.ts';
 import { Outbox } from './outbox.ts';
 import { ResourceWatch, type WatchContext } from './resource-watch.ts';
-import { WatchIndex } from './watch-index.ts';
+import { type Id, WatchIndex } from './watch-index.ts';
 
 export interface WatcherOptions {
   readonly cluster: string;
@@ -23,12 +24,13 @@ export async function runWatcher(options: WatcherOptions, invocation: Invocation
   const { cluster } = options;
   const done = new AbortController();
   const signal = AbortSignal.any([invocation.cutoff, done.signal]);
+  const index = new WatchIndex();
   const context: WatchContext = {
     cluster,
     signal,
     kube: invocation.kube(cluster).withSignal(signal),
-    index: new WatchIndex(),
-    outbox: wakeUps(cluster, invocation),
+    index,
+    outbox: wakeUps(cluster, index, invocation),
     log: invocation.log,
   };
   const checkpoints = await openCheckpoints(invocation.table, cluster);
@@ -58,13 +60,14 @@ export async function runWatcher(options: WatcherOptions, invocation: Invocation
   }
 }
 
-function wakeUps(cluster: string, { queues }: Invocation): Outbox {
-  return new Outbox((ids) => {
-    const keys = ids.map((id) => {
-      const slash = id.indexOf('/');
-      return { cluster, namespace: id.slice(0, slash), name: id.slice(slash + 1) };
-    });
-    return queues.send('verifyBatch', keys);
+function wakeUps(cluster: string, index: WatchIndex, { queues }: Invocation): Outbox {
+  const keyOf = (id: Id): RolloutKey => {
+    const slash = id.indexOf('/');
+    return { cluster, namespace: id.slice(0, slash), name: id.slice(slash + 1) };
+  };
+  return new Outbox(async (ids) => {
+    for (const [queue, some] of Map.groupBy(ids, (id) => index.queueOf(id)))
+      await queues.send(queue, some.map(keyOf));
   });
 }
 

@@ -1,4 +1,5 @@
 import type { Sighting } from '../../release/sighting.ts';
+import type { Mover } from '../../release/verdict.ts';
 
 /** `namespace/name`, of a Rollout or of any other object. */
 export type Id = string;
@@ -15,6 +16,12 @@ export interface Seen extends Sighting {
 export class WatchIndex {
   readonly #bySource = new Map<string, Map<Id, Seen>>();
   readonly #followers = new Map<string, Set<Id>>();
+  readonly #releasing = new Set<Id>();
+
+  /** Any function would forward a wake-up. During a release, most lead to a move of promoteBatch's. */
+  queueOf(rollout: Id): Mover {
+    return this.#releasing.has(rollout) ? 'promoteBatch' : 'verifyBatch';
+  }
 
   /** An object in a watcher's first list, when there is nothing to compare it with. */
   met(source: string, seen: Seen): Id[] {
@@ -67,6 +74,7 @@ export class WatchIndex {
 
   #remember(source: string, seen: Seen): void {
     this.#objects(source).set(idOf(seen), seen);
+    if (seen.isReleasing) this.#releasing.add(idOf(seen));
     for (const key of followedBy(seen)) {
       this.#followers.set(key, (this.#followers.get(key) ?? new Set<Id>()).add(idOf(seen)));
     }
@@ -74,6 +82,7 @@ export class WatchIndex {
 
   #forget(source: string, seen: Seen): void {
     this.#objects(source).delete(idOf(seen));
+    if (seen.isReleasing) this.#releasing.delete(idOf(seen));
     for (const key of followedBy(seen)) {
       const followers = this.#followers.get(key);
       followers?.delete(idOf(seen));

@@ -1,120 +1,66 @@
-import { assert, expect, test, vi } from 'vitest';
+import { assert, expect, test } from 'vitest';
 import { takeLease } from '../../../lib/aws/lease.ts';
-import { Queues } from '../../../lib/aws/queues.ts';
-import { maxHops, moveRollout, type Outcome } from '../../../lib/handlers/move-rollout.ts';
-import { type RolloutMessage, rolloutMessageSchema } from '../../../lib/release/rollout-key.ts';
-import { type LocalAws, localAws } from './local-aws.ts';
+import { localAws } from './local-aws.ts';
 
 const key = { cluster: 'east', namespace: 'shop', name: 'web' };
-
-async function nextMessage(aws: LocalAws): Promise<RolloutMessage> {
-  const messages = await aws.take('verifyBatch', 10);
-  expect(messages).toHaveLength(1);
-  return rolloutMessageSchema.parse(JSON.parse(messages[0]?.Body ?? ''));
-}
 
 test('one of twenty racers gets the lease, and learns of the others on release', async () => {
   const { table } = await localAws();
   const leases = await Promise.all(Array.from({ length: 20 }, () => takeLease(table, key)));
-  const held = leases.filter((lease) => lease.held);
+  const held = leases.filter((lease) => lease.is === 'held');
   expect(held).toHaveLength(1);
-  expect(await held[0]?.release()).toBe('dirty');
+  expect(await held[0]?.release(true)).toEqual({ ending: 'dirty' });
 
   const next = await takeLease(table, key);
-  assert(next.held);
-  expect(await next.release()).toBe('clean');
+  assert(next.is === 'held');
+  expect(await next.release(true)).toEqual({ ending: 'clean' });
 });
 
 test('the same Rollout name in two clusters has two leases', async () => {
   const { table } = await localAws();
   await takeLease(table, key);
-  expect((await takeLease(table, { ...key, cluster: 'west' })).held).toBe(true);
+  expect((await takeLease(table, { ...key, cluster: 'west' })).is).toBe('held');
 });
 
 test('an overdue lease goes to one successor, and its old holder cannot release it', async () => {
   const { table } = await localAws();
-  const overdue = await takeLease(table, key, Date.now() - 6000);
+  const overdue = await takeLease(table, key, {}, Date.now() - 6000);
   const racers = await Promise.all(Array.from({ length: 5 }, () => takeLease(table, key)));
-  expect(racers.filter(({ held }) => held)).toHaveLength(1);
-  assert(overdue.held);
-  expect(await overdue.release()).toBe('lost');
-  expect((await takeLease(table, key)).held).toBe(false);
+  expect(racers.filter(({ is }) => is === 'held')).toHaveLength(1);
+  assert(overdue.is === 'held');
+  expect(await overdue.release(true)).toEqual({ ending: 'lost' });
+  expect((await takeLease(table, key)).is).toBe('taken');
 });
 
-test('a message that finds a dead holder is woken when the lease ends', async () => {
-  const aws = await localAws();
-  await takeLease(aws.table, key, Date.now() - 4000);
-  await moveRollout(key, aws, () => expect.unreachable());
-  const move = vi.fn(() => Promise.resolve({}));
-  await moveRollout(key, aws, () => expect.unreachable(), await nextMessage(aws));
-  await moveRollout(key, aws, move, await nextMessage(aws));
-  expect(move).toHaveBeenCalledOnce();
-  expect((await takeLease(aws.table, key)).held).toBe(true);
+test.for([
+  { holder: true, asker: false, ending: 'dirty' },
+  { holder: false, asker: true, ending: 'clean' },
+])('only a message that is no timer marks the lease dirty: %o', async ({ holder, asker, ending }) => {
+  const { table } = await localAws();
+  const lease = await takeLease(table, key, { isTimer: holder });
+  await takeLease(table, key, { isTimer: asker });
+  assert(lease.is === 'held');
+  expect(await lease.release(true)).toEqual({ ending });
 });
 
-test('many messages that find a living holder send one wake-up, which then moves nothing', async () => {
-  const aws = await localAws();
-  const lease = await takeLease(aws.table, key, Date.now() - 3000);
-  for (let asker = 0; asker < 3; asker++) await moveRollout(key, aws, () => expect.unreachable());
-  assert(lease.held);
-  await lease.release();
-  await moveRollout(key, aws, () => expect.unreachable(), await nextMessage(aws));
-  expect(await aws.count('verifyBatch')).toEqual({ visible: 0, inFlight: 0, delayed: 0 });
+test.for([
+  { look: 'began after it', startMs: -1000, isWaiting: true, is: 'needless' },
+  { look: 'began before it', startMs: -3000, isWaiting: true, is: 'held' },
+  { look: 'began too soon after it for clocks to tell', startMs: -1900, isWaiting: true, is: 'held' },
+  { look: 'left something to do', startMs: -1000, isWaiting: false, is: 'held' },
+  { look: 'lies in the future', startMs: 60_000, isWaiting: true, is: 'held' },
+])('for a message, the lease is $is if the last look $look', async ({ startMs, isWaiting, is }) => {
+  const { table } = await localAws();
+  const now = Date.now();
+  const look = await takeLease(table, key, {}, now + startMs);
+  assert(look.is === 'held');
+  await look.release(isWaiting);
+  expect((await takeLease(table, key, { since: now - 2000 }, now)).is).toBe(is);
 });
 
-test.each<[string, () => Outcome, Record<string, number>]>([
-  ['wakes verifyBatch', () => ({}), { verifyBatch: 1, promoteBatch: 0 }],
-  ['is covered by a forward', () => ({ forward: 'promoteBatch' }), { verifyBatch: 0, promoteBatch: 1 }],
-])('a dirty mark %s', async (_, outcome, expected) => {
-  const aws = await localAws();
-  await moveRollout(key, aws, () => takeLease(aws.table, key).then(outcome));
-  for (const [queue, count] of Object.entries(expected)) expect(await aws.take(queue)).toHaveLength(count);
-});
-
-test('a wake-up that could not be sent is sent when its message comes again', async () => {
-  const aws = await localAws();
-  await takeLease(aws.table, key);
-  const queues = new Queues(aws.sqs, { verifyBatch: `${aws.urls.verifyBatch}Missing` });
-  await expect(moveRollout(key, { ...aws, queues }, () => expect.unreachable())).rejects.toThrow();
-  await moveRollout(key, aws, () => expect.unreachable());
-  expect(await nextMessage(aws)).toHaveProperty('relieves');
-});
-
-test.each([true, false])(
-  'a holder that was overtaken asks for another look only if it wrote: %s',
-  async (hasWritten) => {
-    const aws = await localAws();
-    await moveRollout(key, aws, async () => {
-      await takeLease(aws.table, key, Date.now() + 6000);
-      return { hasWritten };
-    });
-    expect(await aws.take('verifyBatch')).toHaveLength(Number(hasWritten));
-  },
-);
-
-test('a failed move still releases the lease and passes on the dirty mark', async () => {
-  const aws = await localAws();
-  const failing = (): Promise<Outcome> =>
-    takeLease(aws.table, key).then(() => Promise.reject(new Error('broken')));
-  await expect(moveRollout(key, aws, failing)).rejects.toThrow('broken');
-  expect(await aws.take('verifyBatch')).toHaveLength(1);
-  expect((await takeLease(aws.table, key)).held).toBe(true);
-});
-
-test.each<[string, Outcome]>([
-  ['forwards', { forward: 'verifyBatch' }],
-  ['waits that are already over', { wakeAt: 0 }],
-])('a chain of %s is counted, and at its limit must wait', async (_, outcome) => {
-  const aws = await localAws();
-  let runaways = 0;
-  const onRunaway = (): number => runaways++;
-  await moveRollout(key, aws, () => Promise.resolve(outcome), { hops: maxHops - 1, onRunaway });
-  expect(await aws.take('verifyBatch')).toMatchObject([{ Body: JSON.stringify({ ...key, hops: maxHops }) }]);
-  await moveRollout(key, aws, () => Promise.resolve(outcome), { hops: maxHops, onRunaway });
-  expect({ runaways, ...(await aws.count('verifyBatch')) }).toEqual({
-    runaways: 1,
-    visible: 0,
-    inFlight: 0,
-    delayed: 1,
-  });
+test('a lease that was stored with no more than its holder, end and askers is respected', async () => {
+  const { table } = await localAws();
+  const endsAt = Date.now() + 60_000;
+  await table.put('lease#east#shop#web', { holder: 'other', endsAt, askers: 1 });
+  expect(await takeLease(table, key, { since: 0 })).toEqual({ is: 'taken', endsAt });
 });

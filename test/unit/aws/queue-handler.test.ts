@@ -79,6 +79,16 @@ test('records run side by side, and equal ones once', async () => {
   expect(started.sort()).toEqual(['a', 'b']);
 });
 
+test('a handler learns when a message was sent, but only at its first delivery', async () => {
+  const sent: (number | undefined)[] = [];
+  const before = Date.now();
+  const aws = await consume([body('a')], async (_, __, sentAt) => {
+    if (sent.push(sentAt) === 1) throw new Error('the cluster is down');
+  });
+  expect(await deadLetters(aws)).toEqual({});
+  expect(sent).toEqual([expect.toSatisfy((time) => time >= before), undefined]);
+});
+
 test('a failing message backs off alone, and is then dead-lettered with its last error', async () => {
   const times: Record<string, number[]> = { good: [], bad: [] };
   const aws = await consume([body('good'), body('bad')], async ({ name }) => {

@@ -27,8 +27,8 @@ test('messages and items survive kill -9, and nothing waits for the dead host', 
   expect(await aws.take('promoteBatch')).toHaveLength(1);
   expect(await aws.take('verifyBatchDeadLetters')).toMatchObject([{ Body: 'rubbish' }]);
   expect(await aws.count('verifyBatch')).toEqual({ visible: 0, inFlight: 0, delayed: 1 });
-  expect(await aws.table.get('timer#east#shop#web')).toHaveProperty('dueAt');
-  expect((await takeLease(aws.table, key)).held).toBe(true);
+  expect(await aws.table.get('grace#east#shop#web#pin')).toHaveProperty('endsAt');
+  expect((await takeLease(aws.table, key)).is).toBe('held');
 });
 
 test('a folder with a long path is private and holds the sockets', async () => {
@@ -58,7 +58,7 @@ test("the user's AWS settings do not reach the emulators' clients", async () => 
   const aws = await localAws();
   await aws.queues.send('verifyBatch', [key]);
   expect(await aws.take('verifyBatch')).toHaveLength(1);
-  expect((await takeLease(aws.table, key)).held).toBe(true);
+  expect((await takeLease(aws.table, key)).is).toBe('held');
 });
 
 test('a folder keeps its cluster through a renamed context, and refuses another cluster', async () => {

@@ -18,6 +18,18 @@ function indexOfOneRelease(): WatchIndex {
   return index;
 }
 
+test('a Rollout is woken in promoteBatch for as long as it is releasing', () => {
+  const index = indexOfOneRelease();
+  const queues = [true, false].map((isReleasing) => {
+    index.happened(
+      'rollouts',
+      rollout('release', 'web', { isReleasing, digest: String(isReleasing), version: String(isReleasing) }),
+    );
+    return index.queueOf('shop/release');
+  });
+  expect(queues).toEqual(['promoteBatch', 'verifyBatch']);
+});
+
 test('a first list wakes only for what is unsettled', () => {
   const index = new WatchIndex();
   expect(index.met('rollouts', rollout('calm', 'web'))).toEqual([]);

@@ -142,6 +142,7 @@ test('the watcher has its own way into each cluster, and touches no item but che
     'logs:CreateLogStream watchClusterLogs',
     'logs:PutLogEvents watchClusterLogs',
     'secretsmanager:GetSecretValue stepwell/factory-watcher-??????',
+    'sqs:SendMessage promoteBatchQueueMessages',
     'sqs:SendMessage verifyBatchQueueMessages',
     'sts:AssumeRole role/stepwell-watcher',
   ]);

@@ -2,7 +2,7 @@ import { mergePatchBetween } from '../../kubernetes/merge-patch.ts';
 import type { Metadata } from '../../kubernetes/object.ts';
 import type { Resource } from '../../kubernetes/resources.ts';
 import { patch, type Write } from '../../kubernetes/write.ts';
-import { type SplitMark, splitMarkKey } from './split-mark.ts';
+import { type SplitMark, splitMarkKey, splitMarkOf } from './split-mark.ts';
 
 export interface Edit {
   readonly service: string;
@@ -14,7 +14,20 @@ export interface Edit {
   readonly annotations?: Readonly<Record<string, string | undefined>>;
 }
 
-/** One patch that changes a user's object and its mark together, so that neither is ever seen alone. */
+/**
+ * As `editInPlace`, but an unmarked object gets an empty mark first. Restoring takes that off, so a split that is
+ * still on its way then meets a conflict, even if no Rollout is left to undo it.
+ */
+export function splitInPlace(resource: Resource, metadata: Metadata, edit: Edit): Write[] {
+  const isFirst = edit.mark !== undefined && !splitMarkOf(metadata, edit.service);
+  return editInPlace(
+    resource,
+    metadata,
+    isFirst ? { service: edit.service, mark: {}, spec: undefined } : edit,
+  );
+}
+
+/** One patch that changes a user's object and its mark together, so that no change is ever seen without its notes. */
 export function editInPlace(resource: Resource, metadata: Metadata, edit: Edit): Write[] {
   const { service, mark, spec } = edit;
   const annotations = mergePatchBetween(metadata.annotations, {

@@ -3,7 +3,17 @@ import { expect, it } from 'vitest';
 import type { Route } from '../../../lib/routing/router.ts';
 import { httpRouteOf } from '../../../lib/routing/routers/http-route/http-route-of.ts';
 import { type HttpRule, httpRouteSchema } from '../../../lib/routing/routers/http-route/http-route-schema.ts';
-import { after, header, matching, objectNamed, prefix, seeded, splitsOf, weighted } from './stored.ts';
+import {
+  after,
+  header,
+  matching,
+  objectNamed,
+  patched,
+  prefix,
+  seeded,
+  splitsOf,
+  weighted,
+} from './stored.ts';
 
 const routeFor =
   (stable: string) =>
@@ -26,7 +36,7 @@ const routes = fc
     ),
   );
 
-it('any splits settle in one write, and restoring gives back what the user wrote', async () => {
+it('any splits settle, and restoring gives back what the user wrote', async () => {
   const matches = [header('x'), prefix('/a'), { ...prefix('/c'), ...header('y') }];
   await fc.assert(
     fc.property(routes, splitsOf(matches), (own, splits) => {
@@ -38,6 +48,15 @@ it('any splits settle in one write, and restoring gives back what the user wrote
     }),
     seeded,
   );
+});
+
+it('is marked before it is split, so that restoring it outdates a split that is on its way', () => {
+  const own = route(rule('/', to('web', 3)));
+  const marked = patched(own, routeOf(own).writes(weighted(10)));
+  expect(rulesOf(marked)).toEqual(rulesOf(own));
+  expect(routeOf(marked).weight).toBeUndefined();
+  expect(marked).not.toEqual(own);
+  expect(after(marked, routeOf, undefined)).toEqual(own);
 });
 
 it("takes the canary's share from the stable Service alone", () => {

@@ -16,13 +16,15 @@ export function patched(object: object, writes: readonly Write[]): object {
   return bodies.reduce((result, body) => merge(result, JSON.parse(body)), object);
 }
 
-/** The object after a route has taken each split in turn. */
+/** The object after a route has taken each split in turn. A first split takes two writes. */
 export function after(
   object: object,
   routeOf: (object: object) => Route,
   ...splits: (Split | undefined)[]
 ): object {
-  return splits.reduce((result, split) => patched(result, routeOf(result).writes(split)), object);
+  return splits
+    .flatMap((split, index) => (split && !splits[index - 1] ? [split, split] : [split]))
+    .reduce((result, split) => patched(result, routeOf(result).writes(split)), object);
 }
 
 function merge(target: unknown, patch: object): object {

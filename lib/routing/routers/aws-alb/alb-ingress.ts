@@ -2,7 +2,7 @@ import { digest } from '../../../digest.ts';
 import { mergePatchBetween } from '../../../kubernetes/merge-patch.ts';
 import type { Write } from '../../../kubernetes/write.ts';
 import type { Split } from '../../router.ts';
-import { editInPlace } from '../edit-in-place.ts';
+import { splitInPlace } from '../edit-in-place.ts';
 import { type Ingress, type IngressBackend, type IngressPath, ingresses } from '../ingress/ingress-schema.ts';
 import { type SplitMark, splitMarkOf } from '../split-mark.ts';
 import { Weighing } from '../weighing.ts';
@@ -100,7 +100,7 @@ export class AlbIngress {
     const { metadata, spec } = this.#ingress;
     const stale = Object.keys(metadata.annotations).filter((key) => key.includes(`.${this.#prefix}`));
     const next = split ? this.#split(split) : { spec: this.own, annotations: {}, mark: undefined };
-    return editInPlace(ingresses, metadata, {
+    return splitInPlace(ingresses, metadata, {
       service: this.#services.stable,
       mark: next.mark,
       spec: mergePatchBetween(spec, next.spec),

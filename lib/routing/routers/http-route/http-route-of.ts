@@ -1,6 +1,6 @@
 import { digest } from '../../../digest.ts';
 import type { Route, Split } from '../../router.ts';
-import { editInPlace } from '../edit-in-place.ts';
+import { splitInPlace } from '../edit-in-place.ts';
 import { alreadyRouted, contradicted, unrouted } from '../missing-route.ts';
 import { type SplitMark, splitMarkOf } from '../split-mark.ts';
 import { Weighing } from '../weighing.ts';
@@ -48,7 +48,7 @@ export function httpRouteOf({ metadata, spec }: HttpRoute, { stable, canary }: S
       if (split && problem(split)) return [];
       const next = split ? splitRules(own, split, weighing, canary) : { rules: own, mark: undefined };
       const change = weighing.alike(spec.rules, next.rules) ? undefined : { rules: next.rules };
-      return editInPlace(httpRoutes, metadata, { service: stable, mark: next.mark, spec: change });
+      return splitInPlace(httpRoutes, metadata, { service: stable, mark: next.mark, spec: change });
     },
   };
 }

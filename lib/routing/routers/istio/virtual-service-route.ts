@@ -1,7 +1,7 @@
 import type { HeaderModifier } from '../../../api/match.ts';
 import type { Resource } from '../../../kubernetes/resources.ts';
 import type { Route, Split } from '../../router.ts';
-import { editInPlace } from '../edit-in-place.ts';
+import { splitInPlace } from '../edit-in-place.ts';
 import { alreadyRouted, contradicted, unrouted } from '../missing-route.ts';
 import { type SplitMark, splitMarkOf } from '../split-mark.ts';
 import { Weighing } from '../weighing.ts';
@@ -55,7 +55,7 @@ export function virtualServiceRoute(
       if (split && problem(split)) return [];
       const next = split ? splitEntries(own, split, weighing, mesh) : { entries: own, mark: undefined };
       const change = weighing.alike(stored, next.entries) ? undefined : specOf(next.entries, spec);
-      return editInPlace(resource, metadata, { service: stable, mark: next.mark, spec: change });
+      return splitInPlace(resource, metadata, { service: stable, mark: next.mark, spec: change });
     },
   };
 }

@@ -6,7 +6,7 @@ import type { AwsPlace } from '../clusters/aws-of.ts';
 import type { KubeClient } from '../kubernetes/kube-client.ts';
 import { findRouting, readTraffic, type Traffic } from '../routing/traffic.ts';
 import { type Grace, type GraceStore, readGrace } from './grace.ts';
-import { isOverdue } from './judge-deadline.ts';
+import { isStuck } from './judge-deadline.ts';
 import { readTrouble } from './read-trouble.ts';
 import { readWorkloads, type Workloads } from './read-workloads.ts';
 import { releaseOf } from './release.ts';
@@ -18,7 +18,7 @@ export interface Snapshot extends Workloads {
   /** Absent unless a Rollout with `trafficRoutings` is Healthy, Disabled or releasing, or has left its marks. */
   readonly traffic: Traffic | undefined;
   readonly grace: Grace | undefined;
-  /** Why the new pods are not ready. Read only once they are overdue. */
+  /** Why the new pods are not ready. Read only once none has become ready for a while. */
   readonly trouble?: string | undefined;
   /** Measurements that this invocation has taken. */
   readonly readings?: readonly Reading[] | undefined;
@@ -82,5 +82,5 @@ async function troubleOf({ rollout, workload }: Workloads, { kube }: Sources): P
   if (!rollout || !workload) return undefined;
   const plan = planOf(rollout);
   const style = releaseOf(rollout)?.stage === 'Finalising' ? 'Partition' : plan.style;
-  return isOverdue(rollout, plan, workload, Date.now()) ? readTrouble(kube, workload, style) : undefined;
+  return isStuck(rollout, plan, workload, Date.now()) ? readTrouble(kube, workload, style) : undefined;
 }

@@ -174,3 +174,11 @@ setScenario(nativeStatefulSet)(
     await story.hasPods({ v1: 4, v2: 1 });
   },
 );
+
+scenario('a step that is stuck says why, long before its deadline', async ({ story }) => {
+  await story.begin(app, { steps: [1] });
+  await story.deploy({ version: 'broken' });
+  await story.says(
+    /^Step 1 of 1 is waiting for new pods: 0 of 1 are ready \(pod web-.*: ImagePullBackOff\)$/,
+  );
+});

@@ -13,7 +13,15 @@ const dryRun = '?dryRun=All&fieldValidation=Strict';
 const liveSchema = objectSchema.extend({ spec: z.object({ replicas: z.number().optional() }) });
 
 /** The object as the API server would validate, default and store it. Nothing is stored. */
-export async function asApplied(kube: KubeClient, ref: Ref, manifest: Manifest): Promise<KubeObject> {
+export function asApplied(kube: KubeClient, ref: Ref, manifest: Manifest): Promise<KubeObject> {
+  return dryApply(kube, ref, manifest).catch((error) => {
+    // The server names no object when it cannot decode one.
+    if (!hasStatus(error, 400)) throw error;
+    throw new Error(`${manifest.kind} ${ref.namespace}/${ref.name}: ${error.message}`, { cause: error });
+  });
+}
+
+async function dryApply(kube: KubeClient, ref: Ref, manifest: Manifest): Promise<KubeObject> {
   const live = await kube.get(ref, liveSchema);
   // A Rollout is read through either version, so the manifest's own decides.
   const target = { ...ref, resource: { ...ref.resource, apiVersion: manifest.apiVersion } };

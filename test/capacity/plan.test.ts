@@ -73,3 +73,13 @@ scenario("plan says so when the files lack the workload, and it takes the cluste
   );
   expect(stderr).toContain('Deployment "web" is in none of the files');
 });
+
+scenario('plan names the object that has a value of the wrong type', async ({ story }) => {
+  const items = [rolloutManifest({}), { ...deploymentManifest({}), spec: { replicas: 'ten' } }];
+  const { stderr } = await plan(
+    story.namespace,
+    '-f',
+    await fileWith(story.namespace, { kind: 'List', items }),
+  );
+  expect(stderr).toMatch(new RegExp(`Deployment ${story.namespace}/web: .*replicas`));
+});

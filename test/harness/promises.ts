@@ -5,7 +5,11 @@ import type { KubeObject } from '../../lib/kubernetes/object.ts';
 import { pods, replicaSets, services } from '../../lib/kubernetes/resources.ts';
 import { selects } from '../../lib/kubernetes/selector.ts';
 import { serviceSchema } from '../../lib/routing/service.ts';
-import { type Deployment, replicaSetSchema } from '../../lib/workloads/deployment/schemas.ts';
+import {
+  type Deployment,
+  type ReplicaSet,
+  replicaSetSchema,
+} from '../../lib/workloads/deployment/schemas.ts';
 import { type Change, ClusterState, isReady, versionOf } from './cluster-state.ts';
 import { weightFollowsPods } from './traffic.ts';
 
@@ -25,21 +29,27 @@ export function brokenPromises(history: readonly Change[], more: readonly Promis
     .map(({ problem }) => problem);
 }
 
-/** The write that shrank the pod's ReplicaSet kept every pod that its status called Ready. No writer can know more. */
+/**
+ * The pod was one too many for its ReplicaSet, which was shrunk by no more than the pods that its status called
+ * unready. No writer can know more.
+ */
 export function turnedReadyLate(
   { change, problem }: { change: Change; problem: string },
   history: readonly Change[],
 ): boolean {
   if (!problem.includes('Ready pods, below')) return false;
-  const owner = change.object.metadata.ownerReferences[0]?.uid;
-  const states = history
-    .slice(0, history.indexOf(change))
-    .filter(({ object }) => object.metadata.uid === owner)
-    .map(({ object }) => replicaSetSchema.parse(object));
-  const shrunk = states.findLast(
-    ({ spec }, index) => spec.replicas < (states[index - 1]?.spec.replicas ?? 0),
-  );
-  return shrunk !== undefined && shrunk.status.readyReplicas <= shrunk.spec.replicas;
+  const ownerOf = ({ metadata }: Pick<KubeObject, 'metadata'>): unknown => metadata.ownerReferences[0]?.uid;
+  const owner = ownerOf(change.object);
+  const state = new ClusterState();
+  let sized: ReplicaSet | undefined;
+  for (const earlier of history.slice(0, history.indexOf(change))) {
+    state.apply(earlier);
+    if (earlier.object.metadata.uid !== owner) continue;
+    const set = earlier.isDeleted ? undefined : replicaSetSchema.parse(earlier.object);
+    if (set?.spec.replicas !== sized?.spec.replicas) sized = set;
+  }
+  if (!sized || sized.status.readyReplicas > sized.spec.replicas) return false;
+  return state.pods.filter((pod) => ownerOf(pod) === owner).length > sized.spec.replicas;
 }
 
 /** Replays a namespace's history. The promises bind while a workload is held. */

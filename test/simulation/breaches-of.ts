@@ -14,7 +14,7 @@ export function breachesOf(history: readonly Entry[], graceSeconds: number): Bre
     problem: `at version ${change.object.metadata.resourceVersion}, ${problem}`,
     excuse:
       excuseFor(change, history) ??
-      (turnedReadyLate({ change, problem }, history)
+      (change.cause.by === 'stepwell' && turnedReadyLate({ change, problem }, history)
         ? 'the pod turned Ready after its controller last reported'
         : undefined),
   }));

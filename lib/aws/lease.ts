@@ -9,7 +9,7 @@ import { clockSkewMs } from './timer.ts';
 export interface Errand {
   /** It has nothing to do if a look that began after this time has ended in a wait. @default now */
   readonly since?: number | undefined;
-  /** A timer brings no news, so a holder need not look again for its sake. */
+  /** A timer leaves no dirty mark, or slow looks would wake each other for ever. It comes back at the lease's end. */
   readonly isTimer?: boolean;
 }
 
@@ -20,15 +20,15 @@ export interface HeldLease {
 }
 
 export interface Released {
-  /** `dirty` if news came meanwhile, and `lost` if someone has taken the lease over. */
+  /** `dirty` if someone asked for it meanwhile, and `lost` if someone has taken the lease over. */
   readonly ending: 'clean' | 'dirty' | 'lost';
   /** When the Rollout's timer fires. */
-  readonly dueAt?: number | undefined;
+  readonly armedFor?: number | undefined;
 }
 
 export type Lease =
   | HeldLease
-  | { readonly is: 'taken'; readonly endsAt: number; readonly dueAt?: number | undefined }
+  | { readonly is: 'taken'; readonly endsAt: number; readonly armedFor?: number | undefined }
   | { readonly is: 'needless' };
 
 const leaseMs = 5000;
@@ -49,14 +49,14 @@ export async function takeLease(
     text: [
       'holder = if_not_exists(holder, :mine)',
       'endsAt = if_not_exists(endsAt, :endsAt)',
-      'askers = if_not_exists(askers, :zero) + :news',
+      'askers = if_not_exists(askers, :zero) + :mark',
     ].join(', '),
-    values: { ...mine, ':zero': 0, ':news': errand.isTimer ? 0 : 1 },
+    values: { ...mine, ':zero': 0, ':mark': errand.isTimer ? 0 : 1 },
   };
   let found = leaseSchema.optional().parse(await table.set(id, asking, { condition: isUnseen(errand, now) }));
   if (!found) return { is: 'needless' };
   if (found.holder !== mine[':mine']) {
-    if (found.endsAt > now) return { is: 'taken', endsAt: found.endsAt, dueAt: found.dueAt };
+    if (found.endsAt > now) return { is: 'taken', endsAt: found.endsAt, armedFor: found.dueAt };
     const taking = { text: 'holder = :mine, endsAt = :endsAt', values: mine };
     found = leaseSchema.optional().parse(await table.set(id, taking, { condition: heldBy(found.holder) }));
     if (!found) return takeLease(table, key, errand);
@@ -69,7 +69,7 @@ export async function takeLease(
       const left = await table.set(id, look, { condition: heldBy(holder), remove: ['holder', 'endsAt'] });
       if (!left) return { ending: 'lost' };
       const { askers: asked, dueAt } = countsSchema.parse(left);
-      return { ending: asked === askers ? 'clean' : 'dirty', dueAt };
+      return { ending: asked === askers ? 'clean' : 'dirty', armedFor: dueAt };
     },
   };
 }

@@ -13,7 +13,7 @@ export interface Alarm {
   readonly queue: string;
   readonly wakeAt: number;
   /** When the timer that is already armed fires. */
-  readonly dueAt?: number | undefined;
+  readonly armedFor?: number | undefined;
 }
 
 const timerSchema = z.object({ dueAt: z.number().optional() }).optional();
@@ -32,13 +32,13 @@ export async function readTimer(table: Table, key: RolloutKey): Promise<number |
 export async function armTimer(
   { table, queues }: Aws,
   key: RolloutKey,
-  { queue, wakeAt, dueAt: armed = 0 }: Alarm,
+  { queue, wakeAt, armedFor = 0 }: Alarm,
   now = Date.now(),
 ): Promise<void> {
   if (wakeAt <= now) return queues.send(queue, [key]);
   const dueAt = Math.min(wakeAt, now + maxDelaySeconds * 1000);
   // A timer's message may come a little early, and must find its record void.
-  if (armed > now + clockSkewMs && armed <= dueAt) return;
+  if (armedFor > now + clockSkewMs && armedFor <= dueAt) return;
   // In this order a record always has a message behind it, so a crash or a race costs only a spare wake-up.
   const timer = { ...key, dueAt };
   await queues.send(queue, [timer], Math.ceil((dueAt - now) / 1000));

@@ -41,7 +41,7 @@ export function moveAdmitter({ config, owner, isStruggling }: Runtime, queue: st
       if (await inTurn(invocation.table, cluster, moveIfOurs)) return;
       crowdedAt.set(cluster, Date.now());
     }
-    const dueAt = await readTimer(invocation.table, key);
-    await armTimer(invocation, key, { queue, wakeAt: Date.now() + deferMs(), dueAt });
+    const armedFor = await readTimer(invocation.table, key);
+    await armTimer(invocation, key, { queue, wakeAt: Date.now() + deferMs(), armedFor });
   };
 }

@@ -29,13 +29,14 @@ export async function moveRollout(
   const lease = await takeLease(aws.table, key, errand);
   if (lease.is === 'needless') return;
   // Its holder may have died.
-  if (lease.is === 'taken') return armTimer(aws, key, { queue, wakeAt: lease.endsAt, dueAt: lease.dueAt });
+  if (lease.is === 'taken')
+    return armTimer(aws, key, { queue, wakeAt: lease.endsAt, armedFor: lease.armedFor });
 
-  const hop = (to: string, dueAt: number | undefined): Promise<void> => {
+  const hop = (to: string, armedFor: number | undefined): Promise<void> => {
     const onward = { ...key, hops: hops + 1 };
     if (hops < maxHops) return aws.queues.send(to, [onward]);
     onRunaway?.();
-    return armTimer(aws, key, { queue: to, wakeAt: Date.now() + coolOffMs, dueAt });
+    return armTimer(aws, key, { queue: to, wakeAt: Date.now() + coolOffMs, armedFor });
   };
   const handOn = async (
     { forward, wakeAt = Infinity, hasWritten }: Outcome,
@@ -43,13 +44,13 @@ export async function moveRollout(
   ): Promise<void> => {
     // Released first, or the next function would find the lease taken. That one reads the cluster afresh,
     // so a forward covers the dirty mark. The mark comes from another message, so it starts a new chain.
-    const { ending, dueAt } = await lease.release(isWaiting);
+    const { ending, armedFor } = await lease.release(isWaiting);
     const isDue = wakeAt <= Date.now();
     // Its writes may have landed after its successor had finished.
     const isLate = ending === 'lost' && hasWritten;
-    if (forward || isDue || isLate) await hop(forward ?? queue, dueAt);
+    if (forward || isDue || isLate) await hop(forward ?? queue, armedFor);
     else if (ending === 'dirty') await aws.queues.send(queue, [key]);
-    if (!isDue && wakeAt < Infinity) await armTimer(aws, key, { queue, wakeAt, dueAt });
+    if (!isDue && wakeAt < Infinity) await armTimer(aws, key, { queue, wakeAt, armedFor });
   };
   await move().then(handOn, async (error) => {
     await handOn({}, false);

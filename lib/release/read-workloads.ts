@@ -1,5 +1,5 @@
 import { type BatchRelease, batchReleaseSchema } from '../api/batch-release.ts';
-import { finalizer, labels } from '../api/marks.ts';
+import { labels } from '../api/marks.ts';
 import { planOf } from '../api/plan.ts';
 import { type Rollout, rolloutSchema } from '../api/rollout.ts';
 import { hasStatus } from '../kubernetes/api-error.ts';
@@ -99,10 +99,7 @@ async function protectionOf(
 ): Promise<Workloads['protection']> {
   if (!workload) return 'absent';
   // The end of a release wakes its Rollout again, and that look has the proof.
-  const isEnding = !workload.held && rollout?.metadata.finalizers.includes(finalizer);
-  const isReleasing =
-    rollout?.status?.phase === 'Progressing' || (rollout?.status?.phase === 'Healthy' && isEnding);
-  if (workload.rollout && !workload.unheeded && isReleasing) return 'assumed';
+  if (workload.rollout && !workload.unheeded && rollout?.status?.phase === 'Progressing') return 'assumed';
   try {
     return (await workload.probe(kube)) ? 'proved' : 'absent';
   } catch (error) {

@@ -83,7 +83,7 @@ async function takePass(work: Work, { fresh, decide, write }: Means): Promise<Ne
   } catch (error) {
     if (!hasStatus(error, 400, 403, 422)) throw error;
     await reportRefusal(work, snapshot, error);
-    return { wakeAt: Date.now() + recheckMs };
+    return afterRefusal(decision, mover);
   }
   if (decision.startsGrace) await graces.start(decision.startsGrace.key, decision.startsGrace.seconds);
   await announce(work, snapshot, decision);
@@ -93,6 +93,11 @@ async function takePass(work: Work, { fresh, decide, write }: Means): Promise<Ne
 /** Checks that are due come before all but a move. */
 function ownerOf({ by, round }: Decision): Mover | undefined {
   return by ?? (round && 'verifyBatch');
+}
+
+/** The move would come first each time, so the checks must be sent for. */
+function afterRefusal({ round }: Decision, mover: Mover): Next {
+  return round && mover !== 'verifyBatch' ? { forward: 'verifyBatch' } : { wakeAt: Date.now() + recheckMs };
 }
 
 /**

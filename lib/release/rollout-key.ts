@@ -18,7 +18,6 @@ export const rolloutMessageSchema = rolloutKeySchema.extend({
   dueAt: z.number().optional(),
 });
 export type RolloutKey = z.infer<typeof rolloutKeySchema>;
-export type RolloutMessage = z.infer<typeof rolloutMessageSchema>;
 
 /** A Rollout within its cluster. */
 export type RolloutName = Omit<RolloutKey, 'cluster'>;

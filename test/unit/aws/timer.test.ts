@@ -7,7 +7,7 @@ const key = { cluster: 'east', namespace: 'shop', name: 'web' };
 const now = Date.now();
 
 async function arm(aws: Aws, wakeAt: number, at?: number): Promise<void> {
-  await armTimer(aws, key, { queue: 'verifyBatch', wakeAt, dueAt: await readTimer(aws.table, key) }, at);
+  await armTimer(aws, key, { queue: 'verifyBatch', wakeAt, armedFor: await readTimer(aws.table, key) }, at);
 }
 
 test('a timer delivers the key, and not before its time', async () => {

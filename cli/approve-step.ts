@@ -34,7 +34,7 @@ function obstacleTo(current: Rollout, seen: Rollout): string | undefined {
   const { currentStepIndex = 1, currentStepState } = progressOf(current);
   return currentStepState === 'StepPaused'
     ? undefined
-    : `step ${currentStepIndex} is not waiting for approval; "stepwell status" says what it waits for`;
+    : `step ${currentStepIndex} is not waiting for approval`;
 }
 
 function stepIdentity(rollout: Rollout): string {

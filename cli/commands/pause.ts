@@ -1,3 +1,4 @@
+import { planOf } from '../../lib/api/plan.ts';
 import { type Rollout, rolloutSchema } from '../../lib/api/rollout.ts';
 import { disown } from '../../lib/kubernetes/apply-writes.ts';
 import { pathOf, rollouts } from '../../lib/kubernetes/resources.ts';
@@ -36,9 +37,9 @@ function describePause(rollout: Rollout): string {
 }
 
 function describeResume(rollout: Rollout): string {
-  const isAtPause = isReleasing(rollout) && rollout.status?.currentStepState === 'StepPaused';
-  const rest = isAtPause
-    ? ` Its step has a pause of its own, which ${commandFor(rollout, 'approve')} ends.`
-    : '';
+  const { currentStepState, currentStepIndex = 1 } = rollout.status ?? {};
+  const isTimed = planOf(rollout).steps[currentStepIndex - 1]?.pauseSeconds !== undefined;
+  const needsApproval = isReleasing(rollout) && currentStepState === 'StepPaused' && !isTimed;
+  const rest = needsApproval ? ` Its step still waits for ${commandFor(rollout, 'approve')}.` : '';
   return `Resumed ${titleOfRollout(rollout)}.${rest}`;
 }

@@ -1,10 +1,12 @@
 import type { Rollout } from '../../lib/api/rollout.ts';
+import type { KubeClient } from '../../lib/kubernetes/kube-client.ts';
 import { ExitError } from '../exit-error.ts';
 import { parseDuration } from '../parse-duration.ts';
 import { printable } from '../printable.ts';
 import { readRollout } from '../read-rollout.ts';
+import { readWorkload } from '../read-workload.ts';
 import { rolloutJson } from '../rollout-json.ts';
-import { followRelease } from '../status/follow-release.ts';
+import { followRelease, isOutOfDate } from '../status/follow-release.ts';
 import { liveView } from '../status/live-view.ts';
 import { isReleasing } from '../status/progress.ts';
 import { renderStatus, takesColor } from '../status/render-status.ts';
@@ -17,6 +19,7 @@ interface StatusFlags extends TargetFlags, OutputFlags {
 }
 
 const exitCodes = { failed: 2, superseded: 3, timedOut: 4 };
+const notTakenUp = 'Stepwell has not taken up the latest change; is it running?';
 
 export async function status(name: string, flags: StatusFlags): Promise<void> {
   const { watch, image, timeout } = flags;
@@ -25,7 +28,11 @@ export async function status(name: string, flags: StatusFlags): Promise<void> {
   const signal = timeout === undefined ? undefined : AbortSignal.timeout(parseDuration(timeout));
   const { kube, namespace } = loadTarget(flags);
   const print = flags.output === 'json' ? jsonPrinter(watch ? 0 : 2) : textPrinter();
-  if (!watch) return print(await readRollout(kube, { namespace, name }));
+  if (!watch) {
+    const rollout = await readRollout(kube, { namespace, name });
+    print(rollout);
+    return warnIfBehind(kube, rollout);
+  }
 
   const title = `Rollout ${namespace}/${name}`;
   let last: Rollout | undefined;
@@ -49,9 +56,13 @@ function holdUp(rollout: Rollout | undefined, image: string | undefined): string
   if (image && images && !images.includes(image))
     return `Stepwell has seen no template with ${image}, only one with ${images.join(', ')}`;
   if (isReleasing(rollout)) return `the release goes on: ${rollout.status?.message}`;
-  return rollout.status?.phase === 'Initial'
-    ? String(rollout.status.message)
-    : 'Stepwell has not taken up the latest change; is it running?';
+  return rollout.status?.phase === 'Initial' ? String(rollout.status.message) : notTakenUp;
+}
+
+async function warnIfBehind(kube: KubeClient, rollout: Rollout): Promise<void> {
+  // Whoever may read only Rollouts still gets their status.
+  const workload = await readWorkload(kube, rollout).catch(() => undefined);
+  if (isOutOfDate(rollout, workload)) console.error(notTakenUp);
 }
 
 function textPrinter(): (rollout: Rollout) => void {

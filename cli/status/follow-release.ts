@@ -34,7 +34,7 @@ export async function followRelease(
 }
 
 /** Straight after `kubectl apply` or `stepwell retry`, the status still tells of the release before. */
-function isOutOfDate(rollout: Rollout, workload: Workload | undefined): boolean {
+export function isOutOfDate(rollout: Rollout, workload: Workload | undefined): boolean {
   const { phase, stepwell } = rollout.status ?? {};
   if (stepwell?.request?.action === 'retry') return true;
   if (workload?.rollout !== rollout.metadata.name || phase === 'Disabled') return false;

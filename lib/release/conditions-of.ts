@@ -10,7 +10,7 @@ const stageMessages = {
   Initializing: 'The release is about to take its first step',
   InRolling: 'The release is taking its steps',
   Paused: 'The release is paused by spec.strategy.paused',
-  Finalising: 'All steps have passed, and the remaining pods are being replaced',
+  Finalising: 'No step is left, and the remaining pods are being replaced',
   Cancelling: 'The release is being rolled back',
   Halting: 'The release has failed, and requests are being taken from it',
   Failed: 'The release has failed',

@@ -45,7 +45,7 @@ function lastPods(workload: Workload, goal: Goal): Wait {
     ? 'the old pods to go'
     : `the last pods: ${ready} of ${workload.replicas} are ready`;
   return {
-    message: `All steps have passed; waiting for ${awaited}`,
+    message: `No step is left; waiting for ${awaited}`,
     move: move('promoteBatch', workload.pace(goal)),
     awaitsPods: ready < workload.replicas ? { ready } : undefined,
   };

@@ -27,7 +27,7 @@ export function takeSteps(release: Release, situation: Situation, notices: reado
   const step = plan.steps[release.step - 1];
   if (!step || release.state === 'Completed') {
     const finalising: Release = { ...release, stage: 'Finalising', state: 'Completed' };
-    return { phase: 'Progressing', message: 'All steps have passed', release: finalising, notices };
+    return { phase: 'Progressing', message: 'No step is left', release: finalising, notices };
   }
   const steering = steerOn(trafficGoalOf(release, situation), situation);
   if (steering) return { phase: 'Progressing', release, notices, ...steering };
@@ -46,7 +46,7 @@ export function takeSteps(release: Release, situation: Situation, notices: reado
   }
   return {
     phase: 'Progressing',
-    message: `${title} is waiting for ${turn.waitsFor}${leakIn(batch, situation)}`,
+    message: `${title} is waiting for ${turn.waitsFor}${leakIn(batch, situation) || lapseIn(release, batch)}`,
     release,
     notices,
     move: move('promoteBatch', workload.pace(batch.goal)),
@@ -58,6 +58,13 @@ export function takeSteps(release: Release, situation: Situation, notices: reado
 function leakIn({ pods, wanted }: Batch, { workload }: Situation): string {
   const stuck = pods.size > wanted && !workload.reverted && cannotGoBack(workload);
   return stuck ? ` (${pods.size} pods are new where the step allows ${wanted}: ${stuck})` : '';
+}
+
+/** A pause does not end for want of pods, but whoever is about to approve should know. */
+function lapseIn({ state }: Release, { isReady, pods, wanted }: Batch): string {
+  return state === 'StepPaused' && !isReady
+    ? ` (but only ${pods.ready} of ${wanted} new pods are ready)`
+    : '';
 }
 
 function turnAt(position: Position, situation: Situation): Turn {

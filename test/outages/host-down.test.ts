@@ -3,6 +3,7 @@ import { afterAll, afterEach, beforeAll, expect } from 'vitest';
 import { startHost } from '../../cli/host/start-host.ts';
 import { loadTarget } from '../../cli/target.ts';
 import { deployments, rollouts, services } from '../../lib/kubernetes/resources.ts';
+import { startCli } from '../api/start-cli.ts';
 import { isReady } from '../harness/cluster-state.ts';
 import { eventually } from '../harness/eventually.ts';
 import { unpaused } from '../harness/manifests.ts';
@@ -41,6 +42,9 @@ scenario(
     await story.deploy({ version: 'fix', annotations: { 'stepwell.dev/hotfix': 'once' } });
     await story.deploy({ version: 'v3' });
     await story.hasPods({ v1: 8, v2: 2 });
+    expect(await startCli(stage.kubeconfig, 'status', 'web', '-n', story.namespace).ended).toMatchObject({
+      stderr: expect.stringContaining('has not taken up the latest change'),
+    });
 
     await stage.startHost();
     await story.passes({ v1: 8, v3: 2 }, { v1: 5, v3: 5 });

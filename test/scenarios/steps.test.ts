@@ -185,7 +185,7 @@ scenario(
     await story.deploy({ version: 'v2' });
     await story.pausesAt(1, { v1: 7, v2: 3 });
     await story.setReady('v2', false);
-    await story.reports({ canaryStatus: { canaryReadyReplicas: 0 } });
+    await story.says(/waiting for approval.* \(but only 0 of 3 new pods are ready\)$/);
     await story.approve();
     await story.says('Step 1 of 2 is waiting for new pods: 0 of 3 are ready');
     await story.hasPods({ v1: 7, v2: 3 }, { v1: 7 });

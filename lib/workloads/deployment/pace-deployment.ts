@@ -30,11 +30,11 @@ export function paceDeployment(deployment: Deployment, versions: Versions, goal:
   const sizes = pace(pools, targetsOf(pools, shares), { ...limits, ceiling });
   const wish = wishFor(deployment, versions, sizes, goal);
   // Created last, because Kubernetes answers with a write to the Deployment, which would refuse the wish.
-  if (isMissing) return [...pinAll(deployment, all), ...wish, createReplicaSet(deployment)];
+  if (isMissing) return [...pinAll(deployment, versions), ...wish, createReplicaSet(deployment)];
   const marks = all.filter((set, index) => set !== stable && sizes[index] !== 0).flatMap(markEmpty);
   if (marks.length > 0) return marks;
   if (sizes.some((size, index) => size !== pools[index]?.size)) {
-    const writes = [...pinAll(deployment, all), ...wish, ...resize(deployment, all, sizes)];
+    const writes = [...pinAll(deployment, versions), ...wish, ...resize(deployment, all, sizes)];
     return [...untouched(versions, writes).map(nudge), ...writes];
   }
 

@@ -41,13 +41,20 @@ export function markEmpty(set: ReplicaSet): Write[] {
 }
 
 /** Pins each ReplicaSet that has pods. Kubernetes may scale one to a stale pin, or through one that knows an old `replicas`. */
-export function pinAll({ spec }: Deployment, sets: readonly ReplicaSet[]): Write[] {
+export function pinAll({ spec }: Deployment, { all, stable }: Versions): Write[] {
   const isLoose = (set: ReplicaSet): boolean =>
     set.metadata.labels[labels.pinned] !== String(set.spec.replicas) ||
     set.metadata.annotations[desiredReplicas] !== String(spec.replicas);
+  const sets = all.filter((set) => set.spec.replicas > 0);
   const total = sum(sets.map((set) => set.spec.replicas));
+  // What Kubernetes has yet to scale falls to whichever is still loose, so pods go to stable and come from the others.
+  const isGrowing = sets.some(
+    ({ metadata }) => Number(metadata.annotations[desiredReplicas]) < spec.replicas,
+  );
+  const rank = (set: ReplicaSet): number => Number((set === stable) === isGrowing);
   return sets
-    .filter((set) => set.spec.replicas > 0 && isLoose(set))
+    .filter(isLoose)
+    .sort((a, b) => rank(a) - rank(b))
     .map((set) => pin(set, set.spec.replicas, spec.replicas, total));
 }
 

@@ -4,6 +4,7 @@ import { replicaSets } from '../../../lib/kubernetes/resources.ts';
 import { patch } from '../../../lib/kubernetes/write.ts';
 import { DeploymentWorkload } from '../../../lib/workloads/deployment/deployment-workload.ts';
 import { paceDeployment } from '../../../lib/workloads/deployment/pace-deployment.ts';
+import { pinAll } from '../../../lib/workloads/deployment/replica-set-writes.ts';
 import {
   deploymentSchema,
   desiredReplicas,
@@ -86,3 +87,15 @@ test('an empty ReplicaSet is marked before it gets pods, so that a hand-back aft
   const handBack = new DeploymentWorkload(reverted, [stable, marked], []).handBack('resume');
   expect(handBack.map(({ ref }) => ref.name)).toEqual(['v1', 'v2', 'web']);
 });
+
+test.for([
+  { replicas: 4, order: ['v2', 'v1'] },
+  { replicas: 1, order: ['v1', 'v2'] },
+])(
+  'while Kubernetes has yet to scale to $replicas, pins go on in the order $order',
+  ({ replicas, order }) => {
+    const scaled = { ...deployment, spec: { ...deployment.spec, replicas } };
+    const versions = versionsOf(scaled, [replicaSet('v1', { size: 1 }), replicaSet('v2', { size: 1 })]);
+    expect(pinAll(scaled, versions).map(({ ref }) => ref.name)).toEqual(order);
+  },
+);
